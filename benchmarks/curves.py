@@ -1,0 +1,113 @@
+"""Simulated regressions. Unless stated, x is uniform on [0, 1] and the noise is normal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Draw = Callable[[np.random.Generator, int], Any]
+
+
+def bump(x: Any, centre: float, width: float) -> Any:
+    return np.exp(-((x - centre) ** 2) / (2 * width**2))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A true curve with a design and a noise; `goal` is the verdict that counts as a find."""
+
+    name: str
+    n: int
+    truth: Callable[[Any], Any] = np.zeros_like
+    sd: Any = 1.0
+    noise: Draw = lambda rng, n: rng.standard_normal(n)
+    design: Draw = lambda rng, n: rng.random(n)
+    goal: str = ""
+    bar: float = np.nan
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}, n = {self.n}"
+
+    def draw(self, rng: np.random.Generator) -> tuple[Any, Any]:
+        """Draw x and y, sorted by both: the order most likely to fool a method."""
+        x = np.asarray(self.design(rng, self.n), dtype=float)
+        y = self.truth(x) + (self.sd(x) if callable(self.sd) else self.sd) * self.noise(rng, self.n)
+        order = np.lexsort((y, x))
+        return x[order], y[order]
+
+
+def lognormal(rng: np.random.Generator, n: int) -> Any:
+    return rng.lognormal(size=n)
+
+
+def doses(rng: np.random.Generator, n: int) -> Any:
+    return np.repeat([0, 1, 3, 10, 30, 100], n // 6)
+
+
+def evenly(rng: np.random.Generator, n: int) -> Any:
+    return np.linspace(0, 1, n)
+
+
+def bernoulli(p: float) -> Draw:
+    return lambda rng, n: rng.random(n) < p
+
+
+def levels(k: int) -> Draw:
+    return lambda rng, n: 1 + rng.integers(k, size=n)
+
+
+NULLS = [
+    *(Curve("Flat", n) for n in (20, 50, 200, 2000)),
+    Curve("Flat, sd 0.1 + 2x²", 300, sd=lambda x: 0.1 + 2 * x**2),
+    Curve("Flat, t₃ noise", 300, noise=lambda rng, n: rng.standard_t(3, n)),
+    Curve("Flat, lognormal noise", 300, noise=lognormal),
+    Curve("Bernoulli 0.2", 500, noise=bernoulli(0.2)),
+    Curve("Poisson 1", 300, noise=lambda rng, n: rng.poisson(1, n)),
+    Curve("Flat, six doses", 60, design=doses),
+    Curve("Bernoulli 0.03", 1500, noise=bernoulli(0.03)),
+    Curve("Ratings 1-4 on five x", 100, noise=levels(4), design=levels(5)),
+    Curve("Flat, ten x", 100, design=levels(10)),
+    Curve("5x, x lognormal, sd 0.1", 300, lambda x: 5 * x, 0.1, design=lognormal),
+    Curve("4·max(x − 0.7, 0), sd 0.1", 300, lambda x: 4 * np.maximum(x - 0.7, 0), 0.1),
+    Curve("Step of 1 at 0.5, sd 0.1", 300, lambda x: 1.0 * (x > 0.5), 0.1),
+    Curve("Flat, evenly spaced x", 100, design=evenly),
+    Curve("Flat, sd 1 then 5 above 0.85", 200, sd=lambda x: 1 + 4 * (x > 0.85)),
+    Curve("Flat, x lognormal, sd x", 300, sd=lambda x: x, design=lognormal),
+    Curve("Flat, six doses, sd 1 to 5", 60, sd=lambda x: 1 + x / 25, design=doses),
+    Curve("Flat, 80% zeros", 300, noise=lambda rng, n: bernoulli(0.2)(rng, n) * lognormal(rng, n)),
+]
+
+TWO_PEAKS = Curve(
+    "g(0.25, 0.08) + g(0.75, 0.08), sd 0.3",
+    300,
+    lambda x: bump(x, 0.25, 0.08) + bump(x, 0.75, 0.08),
+    0.3,
+    goal="two peaks",
+    bar=0.97,
+)
+SIGNALS = [
+    Curve("x, sd 1", 200, lambda x: x, goal="increasing", bar=0.87),
+    Curve(
+        "1 + x − 0.45 g(0.5, 0.1), sd 0.1",
+        100,
+        lambda x: 1 + x - 0.45 * bump(x, 0.5, 0.1),
+        0.1,
+        goal="non-monotone",
+        bar=0.7,
+    ),
+    Curve(
+        "x − 0.2 g(0.5, 0.015), sd 0.1",
+        1000,
+        lambda x: x - 0.2 * bump(x, 0.5, 0.015),
+        0.1,
+        goal="non-monotone",
+        bar=0.7,
+    ),
+    Curve(
+        "4(x − 0.5)², sd 0.5", 200, lambda x: 4 * (x - 0.5) ** 2, 0.5, goal="non-monotone", bar=0.97
+    ),
+    Curve("√x, sd 0.15", 200, np.sqrt, 0.15, goal="concave", bar=0.85),
+    TWO_PEAKS,
+]

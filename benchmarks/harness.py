@@ -1,0 +1,79 @@
+"""Seeded parallel runs with a progress bar, timing, and the tables that the docs include."""
+
+import argparse
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+RESULTS = Path(__file__).parent.parent / "docs" / "results"
+
+
+def main(
+    description: str | None, parts: dict[str, Callable[[float], list[dict[str, Any]]]]
+) -> None:
+    """Run the parts named on the command line, and save each one's table."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)} (default: all)")
+    parser.add_argument("--scale", type=float, default=1, help="share of the runs; 1 saves tables")
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        table = markdown(parts[name](arguments.scale))
+        print(f"\n{name}\n{table}", flush=True)
+        if arguments.scale == 1:
+            RESULTS.mkdir(exist_ok=True)
+            (RESULTS / f"{name}.md").write_text(table, encoding="utf-8")
+
+
+def generator(name: str, run: int) -> np.random.Generator:
+    """The random numbers of one run of one scenario."""
+    return np.random.default_rng([crc32(name.encode()), run])
+
+
+def repeat(name: str, trial: Callable[[np.random.Generator], Any], runs: float) -> np.ndarray:
+    """Run a trial on independent seeds, and stack what it returns."""
+    jobs = [delayed(trial)(generator(name, run)) for run in range(max(round(runs), 2))]
+    outcomes = Parallel(n_jobs=-1, return_as="generator")(jobs)
+    return np.array(list(tqdm(outcomes, name, len(jobs), leave=False, mininterval=2)), dtype=float)
+
+
+def seconds(work: Callable[[], Any], repeats: int) -> float:
+    """The median wall time after one untimed call."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held (Linux)."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
+
+
+def in_new_process(work: Callable[[], Any]) -> Any:
+    """Run work in a fresh interpreter, so that its peak memory is its own."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(1) as executor:
+        return executor.submit(work).result()
+
+
+def percent(share: float) -> str:
+    return "" if np.isnan(share) else f"{100 * share:.1f}%"
+
+
+def markdown(rows: Sequence[dict[str, Any]]) -> str:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    cells = [[str(row.get(column, "")) for column in columns] for row in rows]
+    return "".join(
+        f"| {' | '.join(line)} |\n" for line in (columns, ["---"] * len(columns), *cells)
+    )

@@ -1,0 +1,1 @@
+"""Formulas and validation: users' data in, clean arrays out."""

@@ -1,0 +1,114 @@
+"""The curve's variable: numbers inside, the user's own dates or durations outside."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import timedelta
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phreg._arrays import Floats
+from phreg.inputs.columns import as_floats, is_time, normalise
+from phreg.inputs.options import check_positive
+
+_SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
+_FEWEST_UNITS = 3
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Converts between a column's own values and floats.
+
+    Times are counted from `origin`, in the largest `unit` that the data span three of.
+    """
+
+    name: str
+    origin: Any = None
+    unit: str | None = None
+    whole_days: bool = False
+
+    @classmethod
+    def of(cls, column: pd.Series) -> Axis:
+        """Choose the origin and unit for a normalised column."""
+        if not is_time(column):
+            return cls(str(column.name))
+        span = (column.max() - column.min()).total_seconds()
+        unit = next((u for u, s in _SECONDS.items() if span >= _FEWEST_UNITS * s), "second")
+        whole_days = column.dtype.kind == "M" and span >= 30 * _SECONDS["day"]
+        return cls(str(column.name), column.min(), unit, whole_days)
+
+    def encode(self, column: pd.Series, *, allow_missing: bool = False) -> Floats:
+        """Turn values of this variable into floats."""
+        if self.unit is None:
+            return as_floats(column.rename(self.name), allow_missing=allow_missing)
+        times = normalise(column)
+        if times.dtype.kind == "f":
+            raise ValueError(f"{self.name!r} holds times such as {self.origin}. Pass times.")
+        if isinstance(self.origin, pd.Timedelta):
+            times = pd.to_timedelta(times)
+        else:
+            times = pd.to_datetime(times, format="ISO8601")
+            if times.dt.tz is None or self.origin.tz is None:
+                times = times.dt.tz_localize(self.origin.tz)
+        return np.asarray((times - self.origin) / pd.Timedelta(seconds=_SECONDS[self.unit]))
+
+    def decode(self, values: Any) -> Any:
+        """Turn an array of floats back into values of this variable."""
+        return values if self.unit is None else self.origin + self.decode_width(values)
+
+    def decode_width(self, width: Any) -> Any:
+        """Turn a distance along the axis into the user's terms."""
+        if self.unit is None:
+            return width
+        tick, per_second = ("ns", 1e9) if self.unit == "second" else ("us", 1e6)
+        ticks = np.round(np.asarray(width) * _SECONDS[self.unit] * per_second)
+        return pd.to_timedelta(ticks.astype(f"timedelta64[{tick}]")[()])
+
+    def encode_width(self, width: Any, name: str) -> float:
+        """Turn a distance along the axis, such as a bandwidth, into a float."""
+        if self.unit is None:
+            return check_positive(width, name)
+        if not isinstance(width, str | timedelta | np.timedelta64):
+            raise ValueError(f"{self.name!r} holds times, so give {name} as a pd.Timedelta.")
+        return check_positive(pd.Timedelta(width).total_seconds() / _SECONDS[self.unit], name)
+
+    def encode_region(self, region: Any) -> tuple[float, float]:
+        """Turn ``(lower, upper)`` into floats; an end that is None is open."""
+        if region is None:
+            return -np.inf, np.inf
+        if isinstance(region, str) or np.shape(region) != (2,):
+            raise ValueError(f"region must be a pair (lower, upper), not {region!r}.")
+        first, second = region
+        lower, upper = self._encode_end(first, -np.inf), self._encode_end(second, np.inf)
+        if not lower < upper:
+            raise ValueError(
+                f"region {region!r} is empty or reversed. Give (lower, upper) with lower < upper."
+            )
+        return lower, upper
+
+    def _encode_end(self, end: Any, open_end: float) -> float:
+        if end is None:
+            return open_end
+        if self.unit is None and isinstance(end, Real):
+            return float(end)
+        return float(self.encode(pd.Series([end]))[0])
+
+    def show(self, value: float, span: float) -> str:
+        """Write a position with enough digits to tell it apart within `span`."""
+        if self.unit is None:
+            decimals = 2 - int(np.floor(np.log10(span)))
+            if decimals > 7 or abs(value) > 1e12:
+                digits = np.log10(max(abs(value) / span, 1))
+                return f"{value:.{int(digits) + 3}g}"
+            return f"{value:z.{max(decimals, 0)}f}"
+        if isinstance(self.origin, pd.Timedelta):
+            return f"{self.origin.total_seconds() / _SECONDS[self.unit] + value:.4g} {self.unit}s"
+        clock = "" if self.whole_days else " %H:%M" if self.unit in ("day", "hour") else " %X"
+        return str(self.decode(value).strftime(f"%Y-%m-%d{clock}"))
+
+    def show_width(self, width: float) -> str:
+        """Write a distance along the axis."""
+        return f"{width:.3g}" + (f" {self.unit}s" if self.unit else "")

@@ -1,0 +1,164 @@
+"""One column at a time: what it holds, and its values as floats."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from phreg._arrays import Bools, Floats
+
+_NUMBERS = {"floating", "integer", "decimal", "boolean", "empty"}
+
+
+class CannotFit(ValueError):
+    """The input is well formed, but these rows hold too little for a fit."""
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """View a table as a pandas DataFrame."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
+        return pd.DataFrame(data)
+    if hasattr(data, "to_pandas"):
+        return pd.DataFrame(data.to_pandas())
+    raise ValueError(
+        f"data is a {type(data).__name__}, not a table. "
+        "Pass a pandas or polars DataFrame, or a dict of columns."
+    )
+
+
+def as_columns(values: Any, name: str) -> list[pd.Series]:
+    """Split a vector, a matrix or a table into named columns."""
+    if isinstance(values, Mapping) or hasattr(values, "columns"):
+        return [column.rename(str(label)) for label, column in as_frame(values).items()]
+    if np.ndim(values) == 2:
+        table = pd.DataFrame(values)
+        if table.shape[1] == 1:
+            return [table[0].rename(name)]
+        return [table[k].rename(f"{name}{k + 1}") for k in table]
+    if np.ndim(values) != 1:
+        raise ValueError(f"{name} has shape {np.shape(values)}. Pass one row per observation.")
+    label = getattr(values, "name", None)
+    column = pd.Series(values.to_pandas() if hasattr(values, "to_pandas") else values, copy=False)
+    return [column.rename(name if label in (None, "") else str(label))]
+
+
+def as_column(values: Any, name: str, index: pd.Index | None = None) -> pd.Series:
+    """Take one column; with `index`, line it up with the rows of the data."""
+    columns = as_columns(values, name)
+    if len(columns) != 1:
+        raise ValueError(f"{name} has {len(columns)} columns. Pass a single column.")
+    column = columns[0]
+    if index is None:
+        return column
+    if isinstance(values, pd.Series | pd.DataFrame) and not column.index.equals(index):
+        if not (column.index.is_unique and index.isin(column.index).all()):
+            raise ValueError(
+                f"The index of {name} does not match that of the data. "
+                "Align them, or pass .to_numpy() to match rows by position."
+            )
+        return column.reindex(index)
+    if len(column) != len(index):
+        raise ValueError(
+            f"{name} has {len(column)} values for {len(index)} rows. Pass one value per row."
+        )
+    return column.set_axis(index)
+
+
+def select(frame: pd.DataFrame, name: Any) -> pd.Series:
+    """Take a column by name."""
+    if name not in frame.columns:
+        known = ", ".join(map(repr, frame.columns[:12]))
+        raise ValueError(f"The data have no column {name!r}. Use one of: {known}.")
+    if isinstance(frame[name], pd.DataFrame):
+        raise ValueError(f"The data have several columns named {name!r}. Rename all but one.")
+    return frame[name].rename(str(name))
+
+
+def normalise(column: pd.Series) -> pd.Series:
+    """Cast numbers to floats and times to numpy-backed times; leave text and categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind in "mM":
+        column = column.astype(object)
+    kind = infer_dtype(column, skipna=True)
+    mixed_numbers = "mixed" in kind and all(isinstance(v, Real | Decimal) for v in column.dropna())
+    if kind in _NUMBERS or mixed_numbers:
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        return pd.Series(values, column.index, name=column.name, copy=False)
+    if kind in ("datetime", "date"):
+        zoned = getattr(column.dropna().iloc[0], "tzinfo", None)
+        times = pd.to_datetime(column, utc=zoned is not None)
+        return times if zoned is None else times.dt.tz_convert(zoned)
+    return pd.to_timedelta(column) if kind == "timedelta" else column
+
+
+def is_time(column: pd.Series) -> bool:
+    """Whether a normalised column holds dates or durations."""
+    return column.dtype.kind in "mM"
+
+
+def reads_as_number(column: pd.Series) -> Bools:
+    """Which values would be numbers if they were not text."""
+    text = column.astype(str).str.replace(",", "")
+    return np.asarray(pd.to_numeric(text, errors="coerce").notna())
+
+
+def as_floats(column: pd.Series, *, allow_missing: bool = False) -> Floats:
+    """Take the values of a column that must hold finite numbers."""
+    column = normalise(column)
+    if column.dtype.kind != "f":
+        raise _not_numbers(column)
+    values = column.to_numpy()
+    bad = np.isinf(values) if allow_missing else ~np.isfinite(values)
+    if bad.any():
+        row = int(np.argmax(bad))
+        raise ValueError(
+            f"{column.name!r} is not finite in {bad.sum()} of {len(bad)} rows, such as "
+            f"{values[row]} in row {column.index[row]}. Drop those rows, or change the "
+            "transformation that gave them (log1p for a log of zero)."
+        )
+    return values
+
+
+def _not_numbers(column: pd.Series) -> ValueError:
+    values = column.dropna().head(10_000)
+    unreadable = values[~reads_as_number(values)]
+    example = (unreadable if len(unreadable) else values).tolist()[:1]
+    held = "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
+    held = "dates or durations" if is_time(column) else held
+    return ValueError(
+        f"{column.name!r} holds {held}, such as {', '.join(map(repr, example))}, where numbers "
+        "are needed. Convert it with pd.to_numeric or pd.to_datetime, or read the file with the "
+        "right decimal= and na_values=."
+    )
+
+
+def complete_rows(columns: list[pd.Series], missing: str) -> Bools:
+    """Mark the rows with no missing value, or refuse the others."""
+    if missing not in ("drop", "raise"):
+        raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    keep = np.ones(len(columns[0]), dtype=bool)
+    for column in columns:
+        absent = column.isna().to_numpy()
+        if missing == "raise" and absent.any():
+            raise ValueError(
+                f"{column.name!r} is missing in {absent.sum()} of {len(absent)} rows, such as "
+                f"row {column.index[np.argmax(absent)]}. Fill them in, or use missing='drop'."
+            )
+        if len(absent) and absent.all():
+            raise CannotFit(f"{column.name!r} is missing in every row. Leave that column out.")
+        keep &= ~absent
+    return keep
+
+
+def take(column: pd.Series, keep: Bools) -> pd.Series:
+    """Copy the kept rows, so that later changes to the caller's data reach no result."""
+    return column.copy() if keep.all() else column[keep]

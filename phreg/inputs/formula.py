@@ -1,0 +1,255 @@
+"""Formulas: patsy evaluates them, on columns that are already clean."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+import patsy
+import patsy.builtins
+from patsy.parse_formula import parse_formula
+
+from phreg._arrays import Floats
+from phreg.inputs.columns import as_column, as_floats, normalise, reads_as_number, select
+
+Term = tuple[str, ...]
+Columns = Mapping[str, pd.Series]
+
+_FUNCTIONS = {
+    name: getattr(np, name)
+    for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "sin", "cos", "abs", "pi")
+} | {"np": np, "factor": patsy.builtins.C, "s": lambda x: x}
+_STRING = r"""(?:"[^"]*"|'[^']*')"""
+_TOKEN = re.compile(
+    rf"`(?P<ticked>[^`]+)`|\bQ\(\s*(?P<quoted>{_STRING})\s*\)|{_STRING}"
+    r"|(?<![\w.])(?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?|\^"
+)
+_SLOT = re.compile(r"_column\d+_")
+_FACTOR_CALL = re.compile(r"\b(?:C|factor)\(\s*$")
+
+
+def caller_names() -> dict[str, Any]:
+    """The names that the caller of the calling function sees."""
+    frame = sys._getframe(2)
+    return {**frame.f_globals, **frame.f_locals}
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A parsed formula, in which a slot stands for each mention of a column.
+
+    Slots let any column name through Python's parser, and keep a column named ``C`` apart
+    from the function. A slot inside ``C()`` keeps its values as labels.
+    """
+
+    text: str
+    response: tuple[Term, ...]
+    terms: tuple[Term, ...]
+    slots: dict[str, Any]
+    label_slots: frozenset[str]
+    names: dict[str, Any]
+
+    @classmethod
+    def parse(cls, text: str, frame: pd.DataFrame, names: Mapping[str, Any]) -> Formula:
+        """Parse a formula about the columns of `frame`; other names are looked up in `names`."""
+        if not isinstance(text, str) or "~" not in text:
+            raise ValueError(f"The formula must be text with a '~', as in 'y ~ x', not {text!r}.")
+        scanner = _Scanner(frame, names)
+        code = _TOKEN.sub(scanner.replace, text)
+        slots = {slot: column for (column, _), slot in scanner.slots.items()}
+        with _plain_errors(text, slots):
+            tree = parse_formula(code)
+            _refuse_bare_powers(tree, slots)
+            parsed = patsy.ModelDesc.from_formula(tree)
+        response, terms = (
+            tuple(tuple(factor.code for factor in term.factors) for term in side if term.factors)
+            for side in (parsed.lhs_termlist, parsed.rhs_termlist)
+        )
+        if not slots:
+            raise ValueError(f"The formula {text!r} names no column of the data. Use their names.")
+        labels = frozenset(slot for (_, as_label), slot in scanner.slots.items() if as_label)
+        return cls(text, response, terms, slots, labels, scanner.used)
+
+    def label(self, code: str) -> str:
+        """Write a piece of the formula with the columns' own names."""
+        return _with_names(code, self.slots)
+
+    def variables(self, *terms: Term) -> set[Any]:
+        """The columns that some terms mention."""
+        return {self.slots[slot] for slot in _slots_in(terms)}
+
+    def read(self, frame: pd.DataFrame, *terms: Term) -> dict[str, pd.Series]:
+        """Take from `frame` the columns that some terms mention, by slot."""
+        columns = {slot: select(frame, self.slots[slot]) for slot in _slots_in(terms)}
+        return {
+            slot: column if slot in self.label_slots else normalise(column)
+            for slot, column in columns.items()
+        }
+
+    def evaluate(self, term: Term, fitted: Columns, new: Columns | None = None) -> pd.Series:
+        """Evaluate a term that is one column. Transforms such as center() learn from `fitted`."""
+        columns = fitted if new is None else new
+        if len(term) > 1:
+            raise ValueError(
+                f"{self.label(':'.join(term))!r} is an interaction where one variable is needed. "
+                "Write I(a * b) for a product."
+            )
+        code = term[0]
+        label = re.sub(r"^s\((.*)\)$", r"\1", self.label(code))
+        if code in columns:
+            return columns[code].rename(label)
+        factor, state = patsy.EvalFactor(code), dict[str, Any]()
+        with _plain_errors(self.text, self.slots, [columns[slot] for slot in _slots_in((term,))]):
+            for turn in range(factor.memorize_passes_needed(state, self._environment())):
+                factor.memorize_chunk(state, turn, fitted)
+                factor.memorize_finish(state, turn)
+            values = factor.eval(state, columns)
+        if re.match(r"(C|factor)\(", code):
+            values = pd.Series(values.data).astype("category")
+        index = next(iter(columns.values())).index
+        return normalise(as_column(values, label, index).rename(label))
+
+    def matrix(
+        self, terms: tuple[Term, ...], fitted: Columns, new: Columns | None = None
+    ) -> tuple[Floats, list[str]]:
+        """Code covariates as numbers, with their names. The intercept belongs to the curve."""
+        training = self._for_patsy(terms, fitted, fitted)
+        rows = training if new is None else self._for_patsy(terms, new, fitted)
+        coded = [patsy.Term([patsy.EvalFactor(code) for code in term]) for term in terms]
+        keep_rows = patsy.NAAction(NA_types=[])
+        with _plain_errors(self.text, self.slots):
+            info = patsy.design_matrix_builders(
+                [[patsy.INTERCEPT, *coded]], lambda: [training], self._environment(), keep_rows
+            )
+            matrix = np.asarray(patsy.build_design_matrices(info, rows, keep_rows)[0])[:, 1:]
+        labels = [self.label(name) for name in info[0].column_names[1:]]
+        for k in np.flatnonzero(~np.isfinite(matrix).all(axis=0)):
+            as_floats(pd.Series(matrix[:, k], next(iter(rows.values())).index, name=labels[k]))
+        return matrix, labels
+
+    def _for_patsy(self, terms: tuple[Term, ...], columns: Columns, fitted: Columns) -> Columns:
+        ready = {}
+        for slot in _slots_in(terms):
+            column, bare = columns[slot], any(slot in term for term in terms)
+            if slot in self.label_slots or (bare and fitted[slot].dtype.kind == "O"):
+                column = _as_levels(column, fitted[slot], declared=slot in self.label_slots)
+            elif bare and column.dtype.kind in "mM":
+                column = (column - fitted[slot].min()) / pd.Timedelta(days=1)
+            ready[slot] = column
+        return ready
+
+    def _environment(self) -> patsy.EvalEnvironment:
+        return patsy.EvalEnvironment([self.names, _FUNCTIONS, vars(patsy.builtins)])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Plain pickle cannot store the modules and local functions that a formula may call.
+        return _unpickle, (cloudpickle.dumps(vars(self)),)
+
+
+def _unpickle(fields: bytes) -> Formula:
+    return Formula(**cloudpickle.loads(fields))
+
+
+class _Scanner:
+    """Swaps column names for slots, and notes which of the caller's names are used."""
+
+    def __init__(self, frame: pd.DataFrame, names: Mapping[str, Any]) -> None:
+        self.frame, self.names = frame, names
+        self.columns = {str(name): name for name in frame.columns}
+        self.slots: dict[tuple[Any, bool], str] = {}
+        self.used: dict[str, Any] = {}
+
+    def replace(self, token: re.Match[str]) -> str:
+        if token[0] == "^":
+            return "**"
+        if token["ticked"] or token["quoted"]:
+            return self._slot(token["ticked"] or ast.literal_eval(token["quoted"]), token)
+        name = token["name"]
+        if name is None:
+            return token[0]
+        if name in self.columns and not token["use"]:
+            return self._slot(name, token)
+        root, dot, rest = token[0].partition(".")
+        if dot and root in self.columns and root not in ("np", "pd"):
+            return f"{self._slot(root, token)}.{rest}"
+        root = name.partition(".")[0]
+        value = self.names.get(root)
+        # A per-row variable outside the data would fall out of step when rows are dropped.
+        per_row = isinstance(value, np.ndarray | pd.Series) and np.size(value) == len(self.frame)
+        hides_function = token["use"] and not dot and not callable(value)
+        if root in self.names and not (per_row or hides_function):
+            self.used[root] = value
+        return token[0]
+
+    def _slot(self, name: str, token: re.Match[str]) -> str:
+        column = self.columns.get(name, name)
+        select(self.frame, column)
+        as_label = _FACTOR_CALL.search(token.string[: token.start()]) is not None
+        as_label &= token.string[token.end() :].lstrip()[:1] in ",)"
+        return self.slots.setdefault((column, as_label), f"_column{len(self.slots)}_")
+
+
+def _slots_in(terms: tuple[Term, ...]) -> list[str]:
+    return list(dict.fromkeys(_SLOT.findall(" ".join(code for term in terms for code in term))))
+
+
+def _with_names(code: str, slots: Mapping[str, Any]) -> str:
+    return _SLOT.sub(lambda slot: str(slots.get(slot[0], slot[0])), code)
+
+
+def _as_levels(column: pd.Series, fitted: pd.Series, *, declared: bool) -> pd.Series:
+    """Make a factor whose levels are those that occur in the fitted rows."""
+    levels = pd.Categorical(fitted).remove_unused_categories().categories
+    declared |= isinstance(fitted.dtype, pd.CategoricalDtype)
+    if not declared and reads_as_number(levels.to_series()).mean() > 0.5:
+        raise ValueError(
+            f"{column.name!r} holds numbers as text, such as {levels[0]!r}. Convert it with "
+            f"pd.to_numeric, or write C({column.name}) if they are labels."
+        )
+    codes = levels.get_indexer(column.astype(object))
+    if (codes < 0).any():
+        raise ValueError(
+            f"{column.name!r} has the level {column.tolist()[np.argmin(codes)]!r}, which the fit "
+            "has not seen. Predict only for fitted levels."
+        )
+    categories = pd.Index(levels.tolist(), dtype=object)
+    return pd.Series(pd.Categorical.from_codes(codes, categories), column.index)
+
+
+def _refuse_bare_powers(node: Any, slots: Mapping[str, Any]) -> None:
+    """In a formula ``x**2`` crosses x with itself, which silently gives x."""
+    if node.type == "**" and node.args[0].type == "PYTHON_EXPR":
+        base, power = (_with_names(arg.origin.relevant_code(), slots) for arg in node.args)
+        raise ValueError(f"A bare power is ambiguous in a formula. Write I({base}**{power}).")
+    for child in node.args:
+        _refuse_bare_powers(child, slots)
+
+
+@contextmanager
+def _plain_errors(
+    text: str, slots: Mapping[str, Any], operands: Iterable[pd.Series] = ()
+) -> Iterator[None]:
+    """Reword patsy's errors, which would show the slots and hide that an operand is text."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (patsy.PatsyError, SyntaxError) as error:
+        cause = error.__cause__ or error
+        if isinstance(cause, TypeError):
+            for operand in operands:
+                as_floats(operand)
+        reason = _with_names(str(getattr(cause, "message", cause)), slots).rstrip(".")
+        remedy = (
+            "Use the data's column names, in backticks if they hold spaces or symbols"
+            if isinstance(cause, NameError | SyntaxError)
+            else "Check its syntax, and that the columns in it hold numbers, not text"
+        )
+        raise ValueError(f"Cannot evaluate the formula {text!r}: {reason}. {remedy}.") from None

@@ -1,0 +1,201 @@
+"""The result of compare_curves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from phreg._arrays import Floats
+from phreg.regression import plots as curve_plots
+from phreg.regression.results import PHRegressionResults
+from phreg.report import plots
+from phreg.report.summary import Summary, Table
+from phreg.report.text import counted, show_level, show_rows
+from phreg.topology import bottleneck_matrix
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_ROWS = 20
+_MOST_PANELS = 24
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveComparison(Mapping[Any, PHRegressionResults]):
+    """The fits of several groups: a mapping from each fitted group to its result.
+
+    Attributes
+    ----------
+    by : tuple of str
+        The columns that define the groups.
+    alpha : float
+        The error rate over all groups together.
+    """
+
+    by: tuple[str, ...]
+    alpha: float
+    _outcomes: dict[Any, PHRegressionResults | str]
+    _sizes: dict[Any, int]
+    _n_unassigned: int
+
+    def __getitem__(self, group: Any) -> PHRegressionResults:
+        outcome = self._outcomes.get(group, "No such group is in the data.")
+        if isinstance(outcome, str):
+            raise KeyError(f"Group {group!r} has no fit. {outcome}")
+        return outcome
+
+    def __iter__(self) -> Iterator[Any]:
+        return (key for key, outcome in self._outcomes.items() if not isinstance(outcome, str))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @property
+    def distances(self) -> pd.DataFrame:
+        """The bottleneck distance between the barcodes of each pair of fitted groups.
+
+        Cluster them with ``scipy.cluster.hierarchy.linkage(squareform(distances))``.
+        """
+        groups = self._index(list(self))
+        return pd.DataFrame(self._distances.copy(), groups, groups)
+
+    @cached_property
+    def _distances(self) -> Floats:
+        return bottleneck_matrix([result.barcode() for result in self.values()])
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate the verdicts, one row a group.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `by` columns, then ``nobs, monotonicity, convexity, n_peaks, n_valleys``, the
+            highest peak's ``peak, peak_lower, peak_upper``, and a ``note`` that says why a
+            group was not fitted.
+        """
+        table = pd.DataFrame(map(self._row, self._outcomes), self._index(list(self._outcomes)))
+        axis = next(iter(self.values()))._data.axis
+        for name in ("peak", "peak_lower", "peak_upper"):
+            table[name] = axis.decode(table[name].to_numpy())
+        counts = dict.fromkeys(["n_peaks", "n_valleys"], "Int64")
+        return table.astype(counts).reset_index(allow_duplicates=True)
+
+    def summary(self) -> Summary:
+        """Say what was shown for each group.
+
+        Returns
+        -------
+        Summary
+        """
+        first = next(iter(self.values()))
+        data, (lowest, highest) = first._data, first._range
+        dropped = self._n_unassigned + sum(result._data.n_dropped for result in self.values())
+        facts = {
+            "Dep. Variable": data.response,
+            "Curve in": data.axis.name,
+            "Observations": show_rows(sum(result.nobs for result in self.values()), dropped),
+            "Groups": f"{len(self):,} of {len(self._outcomes):,} fitted",
+            "alpha, in all": f"{self.alpha:g}",
+            "alpha, each": f"{first.alpha:.3g}",
+        }
+        rows = []
+        for group in self._outcomes:
+            row = self._row(group)
+            peak = "" if np.isnan(row["peak"]) else data.axis.show(row["peak"], highest - lowest)
+            counts = ("" if row["note"] else str(row[name]) for name in ("n_peaks", "n_valleys"))
+            rows.append(
+                [
+                    _name(group),
+                    f"{row['nobs']:,}",
+                    row["monotonicity"],
+                    row["convexity"],
+                    *counts,
+                    peak,
+                ]
+            )
+        headers = [
+            ", ".join(self.by),
+            "n",
+            "monotonicity",
+            "convexity",
+            "peaks",
+            "valleys",
+            "top peak",
+        ]
+        notes = [
+            f"With {show_level(self.alpha)} confidence no claim about slope is false in any group, "
+            "and likewise for bends. Counts are lower bounds. Different verdicts do not show that "
+            "two curves differ."
+        ]
+        if serial := sum(result.cov_type == "serial" for result in self.values()):
+            notes.append(f"Serial correlation is allowed for in {counted(serial, 'group')}.")
+        if len(self) < len(self._outcomes):
+            notes.append("The notes in .to_frame() say why a group was not fitted.")
+        table = Table.of_first(_MOST_ROWS, rows, headers, ".to_frame()")
+        return Summary("PH Regression by Group", (Table.of_facts(facts), table, " ".join(notes)))
+
+    def plot(self, groups: Sequence[Any] | None = None) -> Figure:
+        """Draw one panel a group, on shared axes.
+
+        Parameters
+        ----------
+        groups : sequence, optional
+            The groups to draw; by default the first 24 that were fitted.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        shown = list(self)[:_MOST_PANELS] if groups is None else list(groups)
+        n_columns = len(shown) if len(shown) <= 3 else min(int(np.ceil(np.sqrt(len(shown)))), 4)
+        n_rows = -(-len(shown) // n_columns)
+        figure = plots.new_figure(3.1 * n_columns + 0.5, 2.5 * n_rows + 0.6)
+        panels = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
+        for k, (group, ax) in enumerate(zip(shown, panels, strict=False)):
+            curve_plots.draw_fit(self[group], ax, _name(group))
+            ax.yaxis.label.set_visible(k % n_columns == 0)
+            ax.xaxis.label.set_visible(k + n_columns >= len(shown))
+            ax.tick_params(labelbottom=k + n_columns >= len(shown))
+        curve_plots.make_room_for_strips(panels[0])
+        for ax in panels[len(shown) :]:
+            ax.remove()
+        if entries := curve_plots.legend_entries(*panels):
+            figure.legend(
+                entries.values(), entries, loc="outside lower center", ncols=4, frameon=False
+            )
+        if groups is None and len(shown) < len(self):
+            figure.suptitle(f"The first {len(shown)} of {len(self):,} groups")
+        return figure
+
+    def __repr__(self) -> str:
+        return f"<CurveComparison by {', '.join(self.by)}, {counted(len(self), 'fitted group')}>"
+
+    def _index(self, groups: list[Any]) -> pd.Index:
+        if len(self.by) > 1:
+            return pd.MultiIndex.from_tuples(groups, names=self.by)
+        return pd.Index(groups, name=self.by[0])
+
+    def _row(self, group: Any) -> dict[str, Any]:
+        result = self._outcomes[group]
+        peak = [np.nan] * 3
+        if isinstance(result, str):
+            values: list[Any] = [self._sizes[group], "not fitted", "not fitted", None, None]
+        else:
+            turns = result._turns(result._range)
+            peaks = np.array([turn[1:4] for turn in turns if turn.sign > 0])
+            if len(peaks):
+                peak = peaks[np.argmax(result._level(peaks[:, 0]))].tolist()
+            verdicts = result._read_slope(result._range)[0], result._read_bend(result._range)[0]
+            values = [result.nobs, *verdicts, len(peaks), len(turns) - len(peaks)]
+        names = "nobs monotonicity convexity n_peaks n_valleys peak peak_lower peak_upper note"
+        note = result if isinstance(result, str) else ""
+        return dict(zip(names.split(), [*values, *peak, note], strict=True))
+
+
+def _name(group: Any) -> str:
+    return ", ".join(map(str, group)) if isinstance(group, tuple) else str(group)

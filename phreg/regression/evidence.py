@@ -1,0 +1,108 @@
+"""From significant windows to stretches of evidence, peaks and valleys."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from phreg.regression.curve import smooth
+from phreg.regression.signs import Claims
+from phreg.smoothing.cells import Cells
+
+_DECISIVE = 0.00099
+
+
+class Stretch(NamedTuple):
+    """The curve has this sign of slope or bend somewhere between the ends."""
+
+    sign: int
+    lower: float
+    upper: float
+    pvalue: float
+
+
+class Turn(NamedTuple):
+    """A peak (sign 1) or valley (sign -1) with the interval that holds it."""
+
+    sign: int
+    location: float
+    lower: float
+    upper: float
+    pvalue: float
+
+
+def within(claims: Claims, cells: Cells, lower: float, upper: float) -> Claims:
+    """The claims whose windows lie inside a region."""
+    return claims.where((cells.lower[claims.first] >= lower) & (cells.upper[claims.last] <= upper))
+
+
+def stretches(claims: Claims, cells: Cells) -> list[Stretch]:
+    """Pick disjoint windows, narrowest first, and join those that overlapping ones link up."""
+    found = []
+    for sign in (1, -1):
+        own = claims.where(claims.sign == sign)
+        if not len(own):
+            continue
+        own = own.where(np.lexsort((-own.first, own.last)))
+        least = own.where(own.first > np.maximum.accumulate(np.append(-1, own.first[:-1])))
+        breaks = np.flatnonzero(least.first[1:] > least.last[:-1]) + 1
+        for linked in np.split(np.arange(len(least)), breaks):
+            first, last = _trimmed(least.where(linked), own)
+            pvalue = _least_pvalue(claims, sign, first, last)
+            found.append(Stretch(sign, cells.lower[first], cells.upper[last], pvalue))
+    return sorted(found, key=lambda stretch: stretch.lower)
+
+
+def _trimmed(linked: Claims, claims: Claims) -> tuple[int, int]:
+    """Trim the windows at either end that only reach into a narrower one, sparing the evidence."""
+    order = np.lexsort((linked.pvalue.round(9), linked.last - linked.first))
+    chosen: list[tuple[int, int]] = []
+    for first, last in zip(linked.first[order].tolist(), linked.last[order].tolist(), strict=True):
+        if all(first >= end or last <= start for start, end in chosen):
+            chosen.append((first, last))
+    middle = (linked.first + linked.last) / 2
+    first = min(min(chosen)[0], int(np.ceil(middle[0])))
+    last = max(max(chosen)[1], int(middle[-1]))
+    inside = claims.where((claims.first >= linked.first[0]) & (claims.last <= linked.last[-1]))
+    strong = inside.where(inside.pvalue <= max(inside.pvalue.min() * (1 + 1e-6), _DECISIVE))
+    firsts, lasts = np.minimum(strong.first, first), np.maximum(strong.last, last)
+    tightest = np.argmin(lasts - firsts)
+    return int(firsts[tightest]), int(lasts[tightest])
+
+
+def turns(claims: Claims, cells: Cells, bandwidth: float) -> list[Turn]:
+    """A rise before a fall proves a peak between their outer ends, and the reverse a valley."""
+    chain = max((_alternate(claims, sign) for sign in (1, -1)), key=len)
+    spans = []
+    for before, after in pairwise(chain):
+        sign = int(claims.sign[before])
+        leading = (claims.sign == sign) & (claims.last <= claims.first[after])
+        lower, upper = cells.lower[claims.first[leading].max()], cells.upper[claims.last[after]]
+        points = np.linspace(lower, upper, 61)[1:-1]
+        fit = smooth(cells, points, min(bandwidth, (upper - lower) / 4))
+        spans.append((sign, points[np.argmax(sign * fit)], lower, upper))
+    # Each link's strength is that of the best window between the turns on either side of it.
+    limits = [0, *cells.x.searchsorted([span[1] for span in spans]), len(cells) - 1]
+    strength = [
+        min(claims.pvalue[link], _least_pvalue(claims, claims.sign[link], first, last))
+        for link, (first, last) in zip(chain, pairwise(limits), strict=False)
+    ]
+    return [Turn(*span, max(pair)) for span, pair in zip(spans, pairwise(strength), strict=True)]
+
+
+def _alternate(claims: Claims, sign: int) -> list[int]:
+    """The longest chain of windows that alternate in sign and share at most their end cells."""
+    order = np.lexsort((-claims.first, claims.last))
+    chain: list[int] = []
+    reached = 0
+    while len(links := order[(claims.sign[order] == sign) & (claims.first[order] >= reached)]):
+        chain.append(links[0])
+        reached, sign = claims.last[links[0]], -sign
+    return chain
+
+
+def _least_pvalue(claims: Claims, sign: int, first: int, last: int) -> float:
+    inside = (claims.sign == sign) & (claims.first >= first) & (claims.last <= last)
+    return float(claims.pvalue[inside].min(initial=1))

@@ -1,0 +1,191 @@
+"""PHRegression: the model that users build."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from phreg.inputs.columns import as_frame
+from phreg.inputs.formula import caller_names
+from phreg.inputs.options import check_alpha, check_choice, check_positive, method_options
+from phreg.inputs.regression import RegressionData, parse_regression, read_arrays, read_formula
+from phreg.regression.multiscale import fit_multiscale
+from phreg.regression.multiscale_results import MultiscaleResults
+from phreg.regression.paper import PaperResults
+from phreg.regression.results import PHRegressionResults
+from phreg.smoothing.nadaraya_watson import KERNELS
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "multiscale": {"cov_type": "auto", "rng": 0},
+    "paper": {
+        "epsilon": 0.001,
+        "kernel": "gaussian",
+        "truncate": False,
+        "thicken": False,
+        "neighborhood": None,
+    },
+}
+
+
+class PHRegression:
+    """The shape of the curve m in y = m(x) + Zβ + noise.
+
+    Parameters
+    ----------
+    endog : array_like
+        The response: numbers, counts or booleans.
+    exog : array_like or DataFrame
+        The curve's variable (numbers, dates or durations). Any further columns are covariates.
+    weights : array_like, optional
+        Precision weights, such as the trials behind a proportion. Zero drops the row.
+    groups : array_like, optional
+        Cluster labels, for repeated measures.
+    missing : {"drop", "raise"}
+        What to do with incomplete rows.
+
+    Examples
+    --------
+    >>> from phreg import PHRegression, datasets
+    >>> res = PHRegression.from_formula("dist ~ speed", datasets.load("cars")).fit()
+    >>> res.monotonicity().verdict
+    'increasing'
+    """
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        weights: Any = None,
+        groups: Any = None,
+        missing: str = "drop",
+    ) -> None:
+        self._data = read_arrays(endog, exog, weights, groups, missing)
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        weights: Any = None,
+        groups: Any = None,
+        missing: str = "drop",
+    ) -> PHRegression:
+        """Build the model from a formula. A formula runs as Python code: use only trusted ones.
+
+        Parameters
+        ----------
+        formula : str
+            Such as ``"y ~ log(dose) + age + C(site)"``. The curve's variable is the first term,
+            or the one in ``s()``; the others are covariates.
+        data : DataFrame
+            A pandas or polars frame, or a dict of columns.
+        weights, groups : str or array_like, optional
+            A column's name, or one value per row.
+        missing : {"drop", "raise"}
+
+        Returns
+        -------
+        PHRegression
+        """
+        frame = as_frame(data)
+        parsed, curve = parse_regression(formula, frame, caller_names())
+        return cls._of(read_formula(parsed, curve, frame, weights, groups, missing))
+
+    @classmethod
+    def _of(cls, data: RegressionData) -> PHRegression:
+        model = cls.__new__(cls)
+        model._data = data
+        return model
+
+    def fit(
+        self,
+        method: str = "multiscale",
+        *,
+        alpha: float = 0.05,
+        bandwidth: Any = None,
+        cov_type: str | None = None,
+        rng: Any = None,
+        epsilon: float | None = None,
+        kernel: str | None = None,
+        truncate: bool | None = None,
+        thicken: bool | None = None,
+        neighborhood: Any = None,
+    ) -> PHRegressionResults:
+        """Fit the curve and test its shape, in time and memory linear in the rows.
+
+        Parameters
+        ----------
+        method : {"multiscale", "paper"}
+            "multiscale" holds its error rate. "paper" is the procedure of Kumar and Dhar as
+            published, whose level is only nominal.
+        alpha : float
+            The chance of any false claim about slope; and likewise for bends.
+        bandwidth : float or Timedelta, optional
+            The kernel's scale, chosen from the data by default. The multiscale verdicts do not
+            depend on it.
+        cov_type : {"auto", "robust", "serial"}, default "auto"
+            Multiscale only. "robust" takes rows as independent, "serial" as correlated along x,
+            and "auto" tests which.
+        rng : int or numpy.random.Generator, default 0
+            Multiscale only: the seed of the simulated critical values.
+        epsilon : float, default 0.001
+            Paper only: half the step between levels, in the slope's units.
+        kernel : {"gaussian", "cauchy"}, default "gaussian"
+            Paper only.
+        truncate, thicken : bool, default False
+            Paper only: end the kernel at one bandwidth, and join points through balls of that
+            radius. The paper's text does both; its printed numbers do neither.
+        neighborhood : float, default 5% of the range
+            Paper only: how far to each side of a critical point the modality rule looks.
+
+        Returns
+        -------
+        PHRegressionResults
+        """
+        options = method_options(
+            method,
+            _DEFAULTS,
+            cov_type=cov_type,
+            rng=rng,
+            epsilon=epsilon,
+            kernel=kernel,
+            truncate=truncate,
+            thicken=thicken,
+            neighborhood=neighborhood,
+        )
+        data, alpha = self._data, check_alpha(alpha)
+        if bandwidth is not None:
+            bandwidth = data.axis.encode_width(bandwidth, "bandwidth")
+        if method == "paper":
+            return PaperResults.fit(data, alpha, bandwidth, **self._check_paper(options))
+        check_choice(options["cov_type"], "cov_type", ("auto", "robust", "serial"))
+        if data.clusters is not None and options["cov_type"] == "serial":
+            raise ValueError(
+                "groups already allows any correlation within a cluster. Leave cov_type out."
+            )
+        fit = fit_multiscale(data, alpha, bandwidth, **options)
+        return MultiscaleResults(data, alpha, fit.bandwidth, fit)
+
+    def _check_paper(self, options: dict[str, Any]) -> dict[str, Any]:
+        data = self._data
+        design = {"covariates": data.covariates, "weights": data.weights, "groups": data.clusters}
+        for name, values in design.items():
+            if values is not None:
+                raise ValueError(
+                    f"method='paper' covers y ~ x with independent rows, and cannot use {name}. "
+                    "Use the default method."
+                )
+        check_choice(options["kernel"], "kernel", KERNELS)
+        for name in ("truncate", "thicken"):
+            check_choice(options[name], name, (False, True))
+        options["epsilon"] = check_positive(options["epsilon"], "epsilon")
+        if options["neighborhood"] is not None:
+            options["neighborhood"] = data.axis.encode_width(
+                options["neighborhood"], "neighborhood"
+            )
+        return options
+
+    def __repr__(self) -> str:
+        data = self._data
+        return f"<PHRegression {data.response} ~ {data.axis.name}, {len(data.y):,} rows>"

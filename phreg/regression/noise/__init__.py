@@ -1,0 +1,1 @@
+"""Models of the noise in the cell means: independent, serial or clustered."""

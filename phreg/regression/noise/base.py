@@ -1,0 +1,79 @@
+"""What the tests and the band need to know about the noise."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from phreg._arrays import Floats, reduce_ranges
+from phreg.smoothing.cells import Cells
+
+if TYPE_CHECKING:
+    from phreg.regression.covariates import Adjustment
+
+# A dense or sparse matrix with one linear combination of the cell means in each row.
+Contrasts = Any
+
+_POOL_REACH = 0.35
+
+
+class Noise(ABC):
+    """The estimated covariance of the cell means.
+
+    `covariance` is a vector of variances if the cells are independent, else a matrix.
+    """
+
+    covariance: Floats
+    cov_type: str
+    description: str
+
+    @abstractmethod
+    def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
+        """The variance to studentise each contrast by, and its degrees of freedom."""
+
+    @abstractmethod
+    def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
+        """The covariance of the covariates' coefficients, and its degrees of freedom."""
+
+
+class Pool:
+    """For each cell, the neighbours that its variance is pooled with.
+
+    They hold about `most` rows, but shrink towards `fewest` rather than reach across much of
+    the range, over which the variance may change a lot.
+    """
+
+    def __init__(self, cells: Cells, most: float = 100, fewest: float = 12) -> None:
+        rank, n = cells.midrank, cells.count.sum()
+        # The odd factor keeps a regular grid off the limit, where round-off would decide.
+        reach = _POOL_REACH * 1.000123 * (cells.x[-1] - cells.x[0])
+        start = np.maximum(
+            rank.searchsorted(rank - most / 2), cells.x.searchsorted(cells.x - reach)
+        )
+        stop = np.minimum(
+            rank.searchsorted(rank + most / 2, "right"), cells.x.searchsorted(cells.x + reach)
+        )
+        lowest = np.clip(rank - fewest / 2, 0, max(n - fewest, 0))
+        self._start = np.minimum(start, cells.start.searchsorted(lowest, "right") - 1)
+        self._stop = np.maximum(stop, cells.start.searchsorted(lowest + fewest))
+
+    def sum(self, values: Floats) -> Floats:
+        """Sum one value per cell over each cell's neighbours."""
+        return reduce_ranges(np.add, values, self._start, self._stop)
+
+
+def quadratic_forms(contrasts: Contrasts, covariance: Floats) -> Floats:
+    """The variance of each contrast under a covariance matrix, or a vector of variances."""
+    if covariance.ndim == 1:
+        return np.asarray(contrasts**2 @ covariance)
+    return np.maximum((contrasts * (contrasts @ covariance)).sum(axis=1), 0)
+
+
+def satterthwaite(squared: Contrasts, variance: Floats, df: Floats, pooled_df: Floats) -> Floats:
+    """Degrees of freedom of ``squared @ variance``: its cells' own, or at least one pool's."""
+    share = variance / (variance.max() or 1) + 1e-100
+    total = squared @ share
+    own = total**2 / (squared**2 @ (share**2 / df))
+    return np.maximum(np.maximum(own, squared @ (share * pooled_df) / total), 1)

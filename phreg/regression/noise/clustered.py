@@ -1,0 +1,120 @@
+"""Noise that is correlated within clusters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from phreg._arrays import Floats, Ints
+from phreg.regression.noise.base import Contrasts, Noise, Pool, quadratic_forms
+from phreg.smoothing.cells import Cells, Rows
+from phreg.smoothing.splines import spline_trends
+
+if TYPE_CHECKING:
+    from phreg.regression.covariates import Adjustment
+
+FEWEST_CLUSTERS = 4
+_CLUSTERS_PER_COEFFICIENT = 6
+
+
+class ClusteredNoise(Noise):
+    """Studentises by the larger of the cluster sandwich and a random-intercept model.
+
+    The sandwich allows any correlation within a cluster, but collapses in a window that holds
+    few clusters; the model holds it up there.
+    """
+
+    cov_type = "cluster"
+
+    def __init__(self, rows: Rows, cells: Cells, clusters: Ints, adjustment: Adjustment | None):
+        self._rows, self._cells, self._clusters = rows, cells, clusters
+        self._cell_of_row = cells.expand(np.arange(len(cells)))
+        self._n_clusters = n_clusters = int(clusters.max()) + 1
+        self.description = f"{n_clusters:,} clusters"
+        residual, spent_share = self._residuals()
+        sizes = np.bincount(clusters)
+        self._effective_clusters = len(rows) ** 2 / (sizes @ sizes.astype(float))
+        kept_share = (1 - spent_share) * (1 - 1 / n_clusters)
+        self._residual = residual / np.sqrt(kept_share)
+
+        spent_between = 0.0 if adjustment is None else self._spent_between(adjustment)
+        self._intercept_variance = self._between_variance() / max(1 - spent_between, 0.25)
+        pool = Pool(cells)
+        within = cells.total(rows.weighted(self._within_squares()))
+        self._within_level = pool.sum(within) / pool.sum(cells.weight)
+        self._sandwich = self._cluster_products(rows.weighted(self._residual))
+        self._overlap = self._cluster_products(rows.w)
+        self.covariance = self._intercept_variance * self._overlap
+        self.covariance[np.diag_indices(len(cells))] += self._within_level / cells.weight
+
+    def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
+        model = quadratic_forms(contrasts, self.covariance)
+        sandwich = quadratic_forms(contrasts, self._sandwich)
+        squared = contrasts**2
+        # Kish's count of the clusters that a contrast rests on, helped by the pooled model.
+        involved = squared.sum(axis=1) ** 2 / quadratic_forms(squared, self._overlap)
+        df = (np.minimum(involved, self._effective_clusters) + self._effective_clusters) / 2 - 1
+        return np.maximum(model, sandwich), np.maximum(df, 1)
+
+    def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
+        influence = adjustment.influence
+        scores = self._by_cluster(influence * self._residual[:, None])
+        sums = self._by_cluster(influence)
+        within = influence * np.sqrt(self._cells.expand(self._within_level) / self._rows.w)[:, None]
+        model = self._intercept_variance * sums.T @ sums + within.T @ within
+        scale = np.sqrt(np.outer(model.diagonal(), model.diagonal())) + 1e-300
+        excess, directions = np.linalg.eigh((scores.T @ scores - model) / scale)
+        covariance = model + scale * ((directions * np.maximum(excess, 0)) @ directions.T)
+        return covariance, self._n_clusters - 1
+
+    def _residuals(self) -> tuple[Floats, float]:
+        """Residuals from a trend too stiff to follow single clusters, and the share it spent."""
+        rows, cells, n = self._rows, self._cells, len(self._rows)
+        best = np.inf, rows.y, 0.0
+        for size, trend in spline_trends(cells, rows.x, 2, min(n // 3, 60)):
+            span = self._cell_of_row * size // len(cells)
+            visits = np.count_nonzero(np.bincount(self._clusters * size + span))
+            if size > 3 and visits < _CLUSTERS_PER_COEFFICIENT * size:
+                break
+            residual = rows.y - trend
+            score = n * np.log(rows.weighted(residual) @ residual + 1e-300) + size * np.log(n)
+            if score < best[0]:
+                best = score, residual, (size - 1) / visits
+        return best[1:]
+
+    def _spent_between(self, adjustment: Adjustment) -> float:
+        """The share of the differences between clusters that the covariates absorb."""
+        sums = self._by_cluster(adjustment.influence)
+        weight = self._by_cluster(self._rows.w)
+        spent = np.sum((sums @ adjustment.information) * sums / weight[:, None])
+        return float(spent / self._n_clusters)
+
+    def _between_variance(self) -> float:
+        """The mean product of two residuals of one cluster."""
+        w, scores = self._rows.w, self._rows.weighted(self._residual)
+        pairs = np.sum(self._by_cluster(w) ** 2 - self._by_cluster(w**2))
+        products = np.sum(self._by_cluster(scores) ** 2 - self._by_cluster(scores**2))
+        return max(products / pairs, 0.0) if pairs > 0 else 0.0
+
+    def _within_squares(self) -> Floats:
+        """Estimate weight × variance of each row's noise around its cluster's level."""
+        rows, residual = self._rows, self._residual
+        weight = self._by_cluster(rows.w)[self._clusters]
+        level = self._by_cluster(rows.weighted(residual))[self._clusters] / weight
+        free_share = 1 - rows.w / weight
+        alone = np.maximum(residual**2 - self._intercept_variance, 0)
+        within = (residual - level) ** 2 / np.maximum(free_share, 1e-9)
+        return rows.weighted(np.where(free_share < 1e-9, alone, within))
+
+    def _by_cluster(self, values: Floats) -> Floats:
+        if values.ndim == 1:
+            return np.bincount(self._clusters, values)
+        return np.column_stack([self._by_cluster(column) for column in values.T])
+
+    def _cluster_products(self, values: Floats) -> Floats:
+        """Sum over clusters the outer product of their contributions to the cell means."""
+        shares = values / self._cells.expand(self._cells.weight)
+        table = csr_array((shares, (self._cell_of_row, self._clusters)))
+        return np.asarray((table @ table.T).toarray())

@@ -1,0 +1,205 @@
+"""The method of Kumar and Dhar (arXiv 2310.19435), sections 3 to 5, as published."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from phreg._arrays import Bools, Floats, reduce_ranges
+from phreg.inputs.options import check_choice
+from phreg.inputs.regression import RegressionData
+from phreg.regression.curve import SlopeCurve
+from phreg.regression.evidence import Stretch, Turn
+from phreg.regression.paper_bound import Bound
+from phreg.regression.results import PHRegressionResults, Reading, Region
+from phreg.regression.verdicts import ConfidenceSet
+from phreg.smoothing.cells import Cells, Rows, sort_with_order
+from phreg.smoothing.nadaraya_watson import nadaraya_watson
+from phreg.topology import line_persistence
+
+_EXACT_UP_TO = 2000
+_SIGNIFICANT_LENGTH = 5 * np.sqrt(2)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PaperResults(PHRegressionResults):
+    """The result of ``fit(method="paper")``; see `PHRegressionResults`."""
+
+    method = "paper"
+    epsilon: float
+    kernel: str
+    _truncate: bool
+    _thicken: bool
+    _neighborhood: float
+    _rows: Rows
+    _cells: Cells
+    _slopes: SlopeCurve
+
+    @classmethod
+    def fit(
+        cls,
+        data: RegressionData,
+        alpha: float,
+        bandwidth: float | None,
+        epsilon: float,
+        kernel: str,
+        truncate: bool,
+        thicken: bool,
+        neighborhood: float | None,
+    ) -> PaperResults:
+        x, order = sort_with_order(data.x)
+        rows = Rows(x, data.y[order])
+        if rows.has_ties():  # Algorithm 1 would otherwise depend on the order of the rows
+            rows = Rows(x, rows.y[np.lexsort((rows.y, x))])
+        if bandwidth is None:
+            bound = Bound.estimate(rows.x, rows.y, kernel)
+            bandwidth = np.inf if bound is None else float(bound.bandwidth(epsilon, alpha))
+            if not np.isfinite(bandwidth):
+                raise ValueError("Equation (4.4) has no solution for these data. Give a bandwidth.")
+        cells = Cells.of(rows, _EXACT_UP_TO)
+        centred = cells.y - cells.y[0]
+        slope = nadaraya_watson(
+            cells.x, cells.x, centred, cells.weight, bandwidth, kernel, truncate
+        )[1]
+        slope[np.abs(slope) * bandwidth < 1e-14 * np.abs(cells.y).max()] = 0  # round-off
+        curve = SlopeCurve(cells.x, np.zeros(len(cells), int), slope, np.full(len(cells), np.nan))
+        neighborhood = neighborhood or 0.05 * (x[-1] - x[0])
+        return cls(
+            data,
+            alpha,
+            bandwidth,
+            epsilon,
+            kernel,
+            truncate,
+            thicken,
+            neighborhood,
+            rows,
+            cells,
+            curve,
+        )
+
+    def conf_set(self, method: str | None = None, *, bounds: Any = None) -> ConfidenceSet:
+        check_choice(method or "paper", "method", ("paper", "hoeffding"))
+        if bounds is not None:
+            raise ValueError("The paper's set takes its bounds from the data. Leave bounds out.")
+        z = self._z(self._range, np.ptp(self._curve.slope))
+        return ConfidenceSet(z, 5 * z, self.alpha, "paper", self.barcode())
+
+    @property
+    def _range(self) -> Region:
+        return self._rows.x[0], self._rows.x[-1]
+
+    @property
+    def _curve(self) -> SlopeCurve:
+        return self._slopes
+
+    def _smooth(self, x: Floats) -> Floats:
+        return self._estimate(x)[0]
+
+    def _estimate(self, x: Floats) -> tuple[Floats, Floats]:
+        cells = self._cells
+        return nadaraya_watson(
+            x, cells.x, cells.y, cells.weight, self._bandwidth, self.kernel, self._truncate
+        )
+
+    def _z(self, region: Region, limit: float) -> float:
+        """The constants of the bound come from the region's own rows, as in section 6.2."""
+        x, y = self._rows.x, self._rows.y
+        part = slice(x.searchsorted(region[0]), x.searchsorted(region[1], "right"))
+        bound = Bound.estimate(x[part], y[part], self.kernel)
+        if bound is None:
+            return np.inf
+        return bound.z(self._bandwidth, self.epsilon, self.alpha, limit / _SIGNIFICANT_LENGTH)
+
+    def _bars(self, inside: Bools, sign: int, region: Region) -> tuple[Any, ...]:
+        x, slope = self._curve.x[inside], sign * self._curve.slope[inside]
+        lowest = np.argmin(slope)
+        least, x_least = slope[lowest], x[lowest]
+        if self._thicken:
+            x, slope = _thickened(x, slope, self._bandwidth)
+        step = 2 * self.epsilon
+        level = np.floor(slope / step)
+        born, dead = line_persistence(level)
+        # A component counts at a level only if it is the image of one at the level above (3.5).
+        birth, death, x_death = level[born] - 1, level[dead] + 1, x[dead]
+        death[0], x_death[0] = np.floor(least / step), x_least
+        birth[0] = max(birth[0], death[0])
+        keep = np.append(True, birth[1:] > death[1:])
+        birth, death = birth[keep] * step, death[keep] * step
+        z = self._z(region, birth[0] - death[0])
+        return birth, death, birth - death > _SIGNIFICANT_LENGTH * z, x[born][keep], x_death[keep]
+
+    def _reading(self, region: Region, sign: int = 1) -> tuple[int, bool, bool]:
+        """The number of significant bars, and whether the longest is above or below zero."""
+        inside = (self._curve.x >= region[0]) & (self._curve.x <= region[1])
+        if not inside.any():
+            return 0, False, False
+        birth, death, significant = self._bars(inside, sign, region)[:3]
+        return int(significant.sum()), bool(death[0] >= 0), bool(birth[0] <= 0)
+
+    def _whole(self, region: Region, *signs: int) -> list[Stretch]:
+        lower, upper = np.clip(region, *self._range)
+        return [Stretch(sign, lower, upper, np.nan) for sign in signs]
+
+    def _read_slope(self, region: Region) -> Reading:
+        n_bars, above, below = self._reading(region)
+        if not n_bars:
+            return "inconclusive", "the longest bar is not significant", []
+        if above:
+            return "increasing", "the longest bar lies above zero", self._whole(region, 1)
+        if below:
+            return "decreasing", "the longest bar lies below zero", self._whole(region, -1)
+        return "non-monotone", "the longest bar spans zero", self._whole(region, 1, -1)
+
+    def _read_bend(self, region: Region) -> Reading:
+        n_bars = [self._reading(region, sign)[0] for sign in (1, -1)]
+        if max(n_bars) > 1:
+            reason = "the slope or its negative has several significant bars"
+            return "neither", reason, self._whole(region, 1, -1)
+        if not min(n_bars):
+            return "inconclusive", "the longest bar is not significant", []
+        critical = self._critical_points(region)
+        if len(critical) != 1:
+            return "inconclusive", "the rule needs exactly one critical point", []
+        if critical[0][0] > 0:
+            return "concave", "one bar each way, and a peak", self._whole(region, -1)
+        return "convex", "one bar each way, and a valley", self._whole(region, 1)
+
+    def _turns(self, region: Region) -> list[Turn]:
+        found = []
+        for sign, point in self._critical_points(region):
+            lower, upper = np.clip(point + self._neighborhood * np.array([-1, 1]), *region)
+            before, after = self._reading((lower, point), sign), self._reading((point, upper), sign)
+            if before[0] and before[1] and after[0] and after[2]:
+                found.append(Turn(sign, point, lower, upper, np.nan))
+        return found
+
+    def _critical_points(self, region: Region) -> list[tuple[int, float]]:
+        """The zeros of the derivative by bisection, each with the sign just before it."""
+        curve = self._curve
+        inside = (curve.x >= region[0]) & (curve.x <= region[1]) & (curve.slope != 0)
+        x, sign = curve.x[inside], np.sign(curve.slope[inside]).astype(int)
+        change = np.flatnonzero(sign[1:] != sign[:-1])
+        left, right, sign = x[change], x[change + 1], sign[change]
+        for _ in range(40):
+            middle = (left + right) / 2
+            before = sign * self._estimate(middle)[1] > 0
+            left, right = np.where(before, middle, left), np.where(before, right, middle)
+        return list(zip(sign.tolist(), ((left + right) / 2).tolist(), strict=True))
+
+    def _facts(self) -> dict[str, str]:
+        return {"Kernel": f"{self.kernel}, epsilon {self.epsilon:g}"}
+
+    def _notes(self) -> list[str]:
+        return ["The level is nominal: this method often claims shape in pure noise."]
+
+
+def _thickened(x: Floats, values: Floats, radius: float) -> tuple[Floats, Floats]:
+    """The function whose superlevel sets are the unions of balls in (3.4)."""
+    edges = np.union1d(x - radius, x + radius)
+    points = (edges[1:] + edges[:-1]) / 2
+    start, stop = x.searchsorted(points - radius), x.searchsorted(points + radius, "right")
+    highest = reduce_ranges(np.maximum, values, start, stop)
+    return np.clip(points, x[0], x[-1]), np.where(stop > start, highest, values.min())

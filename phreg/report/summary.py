@@ -1,0 +1,125 @@
+"""One summary layout for every result, as text, HTML or LaTeX."""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+WIDTH = 78
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text. The first `n_left` columns are aligned left, the others right."""
+
+    rows: Sequence[Sequence[str]]
+    headers: Sequence[str] | None = None
+    n_left: int = 1
+
+    @classmethod
+    def of_facts(cls, facts: dict[str, str]) -> Table:
+        """Lay out labelled values in two columns."""
+        pairs = [(f"{label}:", value) for label, value in facts.items()]
+        half = (len(pairs) + 1) // 2
+        rows = zip_longest(pairs[:half], pairs[half:], fillvalue=("", ""))
+        return cls([(*left, *right) for left, right in rows], n_left=4)
+
+    @classmethod
+    def of_first(cls, most: int, rows: list[list[str]], headers: list[str], rest: str) -> Table:
+        """Show at most `most` rows, and say where the others are."""
+        if len(rows) > most:
+            more = f"{len(rows) - most + 1:,} more: {rest}"
+            rows = [*rows[: most - 1], [more] + [""] * (len(headers) - 1)]
+        return cls(rows, headers)
+
+    def simple(self, escape: Callable[[str], str]) -> Any:
+        """Build the statsmodels table, with its text escaped for the target format."""
+        from statsmodels.iolib.table import SimpleTable
+
+        n_columns = len(self.rows[0])
+        aligns = "l" * self.n_left + "r" * (n_columns - self.n_left)
+        lines = [*self.rows, self.headers or [""] * n_columns]
+        widths = [max(len(line[k]) for line in lines) for k in range(n_columns)]
+        spare = max(WIDTH - sum(widths) - 2 * (n_columns - 1), 0)
+        for k in range(spare):
+            widths[k % n_columns if self.n_left < n_columns else 1] += 1
+        headers = self.headers
+        if headers and escape is str:  # statsmodels would centre them
+            headers = [
+                h.ljust(w) if a == "l" else h.rjust(w)
+                for h, w, a in zip(headers, widths, aligns, strict=True)
+            ]
+        layout = {"data_aligns": aligns}
+        return SimpleTable(
+            [[escape(cell) for cell in row] for row in self.rows],
+            headers=headers and [escape(header) for header in headers],
+            txt_fmt={**layout, "colwidths": widths, "colsep": "  ", "table_dec_below": ""},
+            ltx_fmt={**layout, "replacements": {}},
+            html_fmt=layout,
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """A summary that prints as text, and shows as HTML in a notebook.
+
+    Attributes
+    ----------
+    title : str
+    parts : tuple
+        Tables, and paragraphs of plain text, in order.
+    """
+
+    title: str
+    parts: tuple[Table | str, ...]
+
+    def as_text(self) -> str:
+        """Render as plain text."""
+        blocks, after_table = [self.title.center(WIDTH).rstrip()], False
+        for part in self.parts:
+            if isinstance(part, Table):
+                blocks.append(part.simple(str).as_text())
+            else:
+                blocks += ["=" * WIDTH] * after_table
+                blocks.append(textwrap.fill(part, WIDTH, subsequent_indent="  "))
+            after_table = isinstance(part, Table)
+        return "\n".join(line.rstrip() for line in "\n".join(blocks).splitlines())
+
+    def as_html(self) -> str:
+        """Render as HTML."""
+        blocks = [
+            part.simple(html.escape).as_html()
+            if isinstance(part, Table)
+            else f"<p>{html.escape(part)}</p>"
+            for part in self.parts
+        ]
+        return "\n".join([f"<h4>{html.escape(self.title)}</h4>", *blocks])
+
+    def as_latex(self) -> str:
+        """Render as LaTeX; the tables need the booktabs package."""
+        blocks = [
+            part.simple(_escape_latex).as_latex_tabular()
+            if isinstance(part, Table)
+            else _escape_latex(part)
+            for part in self.parts
+        ]
+        return "\n\n".join([rf"\textbf{{{_escape_latex(self.title)}}}", *blocks])
+
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _repr_html_(self) -> str:
+        return self.as_html()
+
+
+def _escape_latex(text: str) -> str:
+    return text.translate(_LATEX)

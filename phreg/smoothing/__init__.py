@@ -1,0 +1,1 @@
+"""Kernels, binning and smoothers. Arrays in, arrays out."""

@@ -1,0 +1,132 @@
+"""Sorted rows, and their reduction to a bounded number of cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phreg._arrays import Floats, Ints, ReadOnlyArrays, run_starts
+
+# An irrational offset keeps rounded x off the cuts, where a change of units could move it.
+_CUT_OFFSET = (5**0.5 - 1) / 2
+
+
+def sort_with_order(x: Floats) -> tuple[Floats, Ints]:
+    """Sort values, and return the permutation too.
+
+    Sorting keys that carry the row number in their low bits is several times faster than
+    argsort, and stays so when the data outgrow the processor's cache.
+    """
+    low_bits = (1 << len(x).bit_length()) - 1
+    keys = np.abs(x - x.min()).view(np.int64)
+    keys &= ~low_bits
+    keys |= np.arange(len(x))
+    keys.sort()
+    order = keys & low_bits
+    ordered = x[order]
+    if (ordered[1:] < ordered[:-1]).any():
+        keys &= ~low_bits
+        same = keys[1:] == keys[:-1]
+        close = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        mended = close[np.argsort(ordered[close])]
+        order[close], ordered[close] = order[mended], ordered[mended]
+    return ordered, order
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Observations sorted by x. `weight` is None when all weights are equal."""
+
+    x: Floats
+    y: Floats
+    weight: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @property
+    def w(self) -> Floats:
+        """The weight of each row."""
+        return np.broadcast_to(1.0, len(self)) if self.weight is None else self.weight
+
+    def weighted(self, values: Floats) -> Floats:
+        """Multiply one value per row by the weights."""
+        return values if self.weight is None else self.weight * values
+
+    def has_ties(self) -> bool:
+        """Whether any two rows share their x."""
+        return bool((self.x[1:] == self.x[:-1]).any())
+
+    def is_function_of_x(self) -> bool:
+        """Whether rows that share their x also share their y."""
+        return not ((self.x[1:] == self.x[:-1]) & (self.y[1:] != self.y[:-1])).any()
+
+    def merge_ties(self) -> Rows:
+        """Replace the rows that share an x by their mean and total weight."""
+        if not self.has_ties():
+            return self
+        ties = Cells.cut(self, run_starts(self.x))
+        return Rows(ties.lower, ties.y, ties.weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells(ReadOnlyArrays):
+    """Runs of sorted rows with their weighted means. No cell splits tied x.
+
+    The means of a monotone or convex curve are again monotone or convex, so the reduction
+    cannot fake a shape.
+    """
+
+    start: Ints
+    count: Ints
+    weight: Floats
+    x: Floats
+    y: Floats
+    lower: Floats
+    upper: Floats
+
+    @classmethod
+    def cut(cls, rows: Rows, start: Ints) -> Cells:
+        """Cut the rows at the given row numbers."""
+        count = np.diff(start, append=len(rows))
+        weight = count * 1.0 if rows.weight is None else np.add.reduceat(rows.weight, start)
+        lower, upper = rows.x[start], rows.x[start + count - 1]
+        offsets = rows.weighted(rows.x - np.repeat(lower, count))
+        x = lower + np.add.reduceat(offsets, start) / weight
+        y = np.add.reduceat(rows.weighted(rows.y), start) / weight
+        return cls(start, count, weight, x, y, lower, upper)
+
+    @classmethod
+    def of(cls, rows: Rows, size: int, widest: float | None = None) -> Cells:
+        """Cut into about `size` cells of equal counts, then split those wider than `widest`."""
+        x = rows.x
+        if np.count_nonzero(x[1:] != x[:-1]) < size:
+            return cls.cut(rows, run_starts(x))
+        marks = x[np.arange(size) * len(x) // size]
+        after_tie = np.searchsorted(x, marks[:-1][marks[:-1] == marks[1:]], side="right")
+        start = np.union1d(np.searchsorted(x, marks), after_tie[after_tie < len(x)])
+        widest = widest or 3 * (x[-1] - x[0]) / size
+        lower, upper = x[start], x[np.append(start[1:], len(x)) - 1]
+        cuts = [start]
+        for k in np.flatnonzero(upper - lower > widest):
+            inside = x[start[k] : np.searchsorted(x, upper[k], side="right")]
+            slab = np.floor((inside - lower[k]) / widest + _CUT_OFFSET)
+            cuts.append(start[k] + run_starts(slab))
+        return cls.cut(rows, np.unique(np.concatenate(cuts)))
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @property
+    def midrank(self) -> Floats:
+        """The middle of each cell, counted in rows."""
+        return self.start + self.count / 2
+
+    def total(self, values: Floats) -> Floats:
+        """Sum one value per row over each cell."""
+        return np.add.reduceat(values, self.start)
+
+    def expand(self, values: Floats) -> Floats:
+        """Repeat one value per cell for each of its rows."""
+        return np.repeat(values, self.count, axis=0)

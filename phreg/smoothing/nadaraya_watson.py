@@ -1,0 +1,93 @@
+"""The Nadaraya-Watson estimate, its derivative, and the normalised derivative."""
+
+import numpy as np
+
+from phreg._arrays import Floats
+
+KERNELS = ("gaussian", "cauchy")
+_ENTRIES_AT_ONCE = 1 << 16
+_LOWEST_EXPONENT = -60.0
+
+
+def kernel_shape(name: str, u: Floats) -> tuple[Floats, Floats]:
+    """The logarithm of a kernel with K(0) = 1, and that logarithm's derivative."""
+    if name == "gaussian":
+        return -(u**2) / 2, -u
+    return -np.log1p(u**2), -2 * u / (1 + u**2)
+
+
+def nadaraya_watson(
+    points: Floats,
+    x: Floats,
+    y: Floats,
+    weight: Floats,
+    bandwidth: float,
+    kernel: str = "gaussian",
+    truncate: bool = False,
+) -> tuple[Floats, Floats]:
+    """Evaluate the estimate and its derivative, a few points at a time.
+
+    With `truncate` the kernel ends at one bandwidth; a point that it leaves without data
+    gets NaN.
+    """
+    level, slope = np.empty((2, len(points)))
+    step = max(_ENTRIES_AT_ONCE // len(x), 1)
+    for first in range(0, len(points), step):
+        part = slice(first, first + step)
+        u = (points[part, None] - x) / bandwidth
+        log_kernel, log_slope = kernel_shape(kernel, u)
+        share = np.exp(log_kernel - log_kernel.max(axis=1, keepdims=True)) * weight
+        if truncate:
+            share *= np.abs(u) <= 1
+        with np.errstate(invalid="ignore"):
+            share /= share.sum(axis=1, keepdims=True)
+        level[part] = share @ y
+        slope[part] = (share * log_slope * (y - level[part, None])).sum(axis=1) / bandwidth
+    return level, slope
+
+
+def local_linear(
+    points: Floats, x: Floats, weight: Floats, bandwidth: float
+) -> tuple[Floats, Floats]:
+    """The matrices that take y to the Gaussian local-linear level and slope at `points`.
+
+    The slope equals the Nadaraya-Watson derivative of y over that of x. Where one x holds all
+    the kernel's mass the slope is undefined, and its row is zero.
+    """
+    share = np.subtract.outer(points, x)
+    share *= share
+    nearest = share.argmin(axis=1)
+    share -= share[np.arange(len(points)), nearest][:, None]
+    share *= -0.5 / bandwidth**2
+    within_reach = share > _LOWEST_EXPONENT
+    np.exp(np.maximum(share, _LOWEST_EXPONENT, out=share), out=share)
+    share *= within_reach
+    share *= weight
+    share /= share.sum(axis=1, keepdims=True)
+
+    # Measuring from the nearest x keeps tiny spreads exact.
+    offset = x - x[nearest, None]
+    centre = np.einsum("ij,ij->i", share, offset)
+    offset -= centre[:, None]
+    slope = share * offset
+    spread = np.einsum("ij,ij->i", slope, offset)
+    slope /= np.where(spread > 0, spread, np.inf)[:, None]
+    share += slope * (points - x[nearest] - centre)[:, None]
+    return share, slope
+
+
+def hat_matrix(distances: Floats, weight: Floats, bandwidth: float) -> Floats:
+    """The local-linear smoother at the data, from their signed distances, in their precision."""
+    share = distances * distances
+    share *= -0.5 / float(bandwidth) ** 2
+    np.exp(np.maximum(share, -30, out=share), out=share)
+    share[share < 1e-12] = 0
+    share *= weight.astype(distances.dtype)
+    moment = share * distances
+    total, first = share.sum(axis=1), moment.sum(axis=1)
+    second = np.einsum("ij,ij->i", moment, distances) + 1e-20
+    determinant = total * second - first**2
+    share *= (second / determinant)[:, None]
+    moment *= (first / determinant)[:, None]
+    share -= moment
+    return share

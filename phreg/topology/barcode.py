@@ -1,0 +1,131 @@
+"""The barcode that every result returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
+
+from phreg._arrays import Bools, Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BARS_DRAWN = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Barcode:
+    """The bars of a superlevel filtration, longest first.
+
+    A bar is born at a local maximum and dies, lower down, where its component joins a higher
+    one. The highest maximum's bar dies at the minimum.
+    """
+
+    _bars: pd.DataFrame
+    _quantity: str
+
+    @classmethod
+    def from_bars(
+        cls,
+        birth: Floats,
+        death: Floats,
+        significant: Bools,
+        locations: Mapping[str, Any],
+        quantity: str,
+    ) -> Barcode:
+        """Collect bars, given in any order, with the columns that locate them."""
+        persistence = birth - death
+        columns = {"birth": birth, "death": death, "persistence": persistence}
+        bars = pd.DataFrame({**columns, **locations, "significant": significant})
+        order = np.argsort(-persistence, kind="stable")
+        return cls(bars.iloc[order].reset_index(drop=True), quantity)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate the bars.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``birth, death, persistence, x_birth, x_death, significant``. A density in
+            several dimensions has ``x1_birth, x2_birth, ...``, in the order of its columns.
+        """
+        return self._bars.copy()
+
+    def bottleneck(self, other: Barcode | ArrayLike) -> float:
+        """Compute the exact bottleneck distance to another barcode.
+
+        Parameters
+        ----------
+        other : Barcode or array_like of shape (k, 2)
+            One bar a row; its two ends may come in either order.
+
+        Returns
+        -------
+        float
+        """
+        return float(bottleneck_matrix([self, other])[0, 1])
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the 30 longest bars, the significant ones in black.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; a new figure by default.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(layout="constrained")[1]
+        shown = self._bars.head(_MOST_BARS_DRAWN)
+        for significant, bars in shown.groupby("significant", sort=False):
+            label, grey = ("significant", "0.1") if significant else ("not significant", "0.7")
+            ax.barh(
+                bars.index, bars["persistence"], 0.5, bars["death"], fc=grey, ec=grey, label=label
+            )
+        ax.use_sticky_edges = False
+        ax.set(ylim=(max(len(shown), 4) + 0.5, -0.75), yticks=[])
+        ax.set_ylabel("bars" if len(shown) == len(self) else f"longest {len(shown)} bars")
+        ax.set_xlabel(self._quantity, parse_math=False)
+        if len(shown):
+            ax.legend(frameon=False, loc="lower right", ncols=2, fontsize="small")
+        return ax
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
+        return np.array(self._bars[["birth", "death"]], dtype=dtype)
+
+    def __len__(self) -> int:
+        return len(self._bars)
+
+    def __repr__(self) -> str:
+        head = f"Barcode of the {self._quantity}: {self._bars['significant'].sum()} significant"
+        return f"{head} of {len(self)}\n{self._bars.to_string(max_rows=10)}"
+
+
+def bottleneck_matrix(barcodes: Sequence[Barcode | ArrayLike]) -> Floats:
+    """The exact bottleneck distance between each pair of barcodes."""
+    from gudhi.hera import bottleneck_distance
+
+    diagrams = [_as_diagram(bars) for bars in barcodes]
+    distances = np.zeros((len(diagrams), len(diagrams)))
+    for i, j in combinations(range(len(diagrams)), 2):
+        distances[i, j] = distances[j, i] = bottleneck_distance(diagrams[i], diagrams[j], delta=0)
+    return distances
+
+
+def _as_diagram(bars: Barcode | ArrayLike) -> Floats:
+    """Put the lower end first: gudhi ignores bars with birth > death."""
+    ends = np.asarray(bars, dtype=float)
+    if ends.size and (ends.ndim != 2 or ends.shape[1] != 2 or not np.isfinite(ends).all()):
+        raise ValueError("A barcode needs two finite numbers a bar. Pass an array of shape (k, 2).")
+    return np.ascontiguousarray(np.sort(ends.reshape(-1, 2), axis=1))
