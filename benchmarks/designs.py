@@ -61,6 +61,7 @@ STUDIES: dict[str, Callable[[Generator], Study]] = {
     "Lognormal precision weights, n = 300": partial(weighted, 300, 0.5),
     "The same, n = 30": partial(weighted, 30, 0.5),
     "Weights unrelated to precision, n = 300": partial(weighted, 300, 0),
+    "The same, n = 40": partial(weighted, 40, 0),
     "30 proportions of 5 to 200 trials": partial(proportions, 0),
     "The same, overdispersed": partial(proportions, 0.05),
     "30 clusters of 10, x varies within": partial(clustered, "within", 30),

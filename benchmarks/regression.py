@@ -183,7 +183,7 @@ def cost(scale: float) -> list[Row]:
 
 def example_trial(truth: Any, n: int, options: Row, rng: np.random.Generator) -> list[float]:
     x = rng.uniform(-1, 1, n)
-    model = PHRegression(truth(x) + truncnorm.rvs(-100, 100, 0, 0.01, n, rng), x)
+    model = PHRegression(truth(x) + truncnorm.rvs(-100, 100, 0, 0.01, size=n, random_state=rng), x)
     paper, default = model.fit("paper", **options), model.fit()
     birth, death = np.asarray(paper.barcode())[0]
     goal = {np.exp: "increasing", bent: "neither", bimodal: "two peaks"}[truth]

@@ -1,9 +1,11 @@
 """The shape of a regression curve or a density, with measured error rates."""
 
 from phreg import datasets
+from phreg.kde.model import TopologicalKDE
+from phreg.modes.model import DensityModes
 from phreg.regression.compare import compare_curves
 from phreg.regression.model import PHRegression
 from phreg.topology import Barcode
 
 __version__ = "0.1.0"
-__all__ = ["Barcode", "PHRegression", "compare_curves", "datasets"]
+__all__ = ["Barcode", "DensityModes", "PHRegression", "TopologicalKDE", "compare_curves", "datasets"]

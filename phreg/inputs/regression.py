@@ -89,7 +89,7 @@ class RegressionData(ReadOnlyArrays):
     design: FormulaDesign | ArrayDesign
 
 
-def read_arrays(endog: Any, exog: Any, weights: Any, groups: Any, missing: str) -> RegressionData:
+def read_arrays(endog: Any, exog: Any, weights: Any, groups: Any, missing: str, axis: Axis | None = None) -> RegressionData:
     """Validate arrays; the first column of `exog` is the curve's variable."""
     labelled = [v for v in (endog, exog) if isinstance(v, pd.Series | pd.DataFrame)]
     y = as_column(endog, "y")
@@ -105,7 +105,7 @@ def read_arrays(endog: Any, exog: Any, weights: Any, groups: Any, missing: str) 
     x, *others = (take(column, keep) for column in columns)
     design = ArrayDesign(tuple(str(column.name) for column in columns))
     covariates = _stack(others), design.names[1:]
-    return _assemble(take(y, keep), x, *covariates, weights, clusters, keep, design)
+    return _assemble(take(y, keep), x, *covariates, weights, clusters, keep, design, axis)
 
 
 def parse_regression(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,6 @@ from phreg.inputs.options import check_alpha
 from phreg.inputs.regression import RegressionData, parse_regression, read_formula
 from phreg.regression.comparison import CurveComparison
 from phreg.regression.model import PHRegression
-from phreg.regression.results import PHRegressionResults
 from phreg.report.progress import with_progress
 
 
@@ -53,11 +54,7 @@ def compare_curves(
     -------
     CurveComparison
     """
-    from joblib import Parallel, delayed
-
-    frame, alpha = as_frame(data), check_alpha(alpha)
-    if fit_options.get("method") == "paper":
-        raise ValueError("method='paper' has no error rate to hold over groups. Use the default.")
+    frame = as_frame(data)
     parsed, curve = parse_regression(formula, frame, caller_names())
     names = list(by) if isinstance(by, list | tuple) else [by]
     if not names or not all(map(np.isscalar, names)):
@@ -74,33 +71,50 @@ def compare_curves(
     }
     frame = frame[list(used)]
 
-    outcomes: dict[Any, Any] = {}
-    sizes = {}
-    numbered = pd.Series(np.arange(len(frame)), frame.index)
-    for key, rows in numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True):
+    def read(rows: pd.Series) -> RegressionData:
         own = [v.iloc[rows] if isinstance(v, pd.Series) else v for v in extras]
-        sizes[key] = len(rows)
-        try:
-            outcomes[key] = read_formula(
-                parsed, curve, frame.iloc[rows], own[0], own[1], missing, axis
-            )
-        except CannotFit as error:
-            outcomes[key] = str(error)
+        return read_formula(parsed, curve, frame.iloc[rows], own[0], own[1], missing, axis)
 
-    ready = [key for key, outcome in outcomes.items() if not isinstance(outcome, str)]
-    if isinstance(fit_options.get("rng"), np.random.Generator):
-        fit_options["rng"] = int(fit_options["rng"].integers(1 << 62))  # the same for any n_jobs
-    jobs = (delayed(_fit)(outcomes[key], alpha / len(ready), fit_options) for key in ready)
-    fits = Parallel(n_jobs, return_as="generator")(jobs)
+    numbered = pd.Series(np.arange(len(frame)), frame.index)
+    parts = numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True)
+    readers = {key: (len(rows), partial(read, rows)) for key, rows in parts}
+    labels = tuple(map(str, names))
+    return fit_groups(readers, labels, n_unassigned, alpha, n_jobs, progress, **fit_options)
+
+
+def fit_groups(
+    readers: Mapping[Any, tuple[int, Callable[[], RegressionData]]],
+    by: tuple[str, ...],
+    n_unassigned: int,
+    alpha: float = 0.05,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> CurveComparison:
+    """Fit groups, each given by its size and a function that validates its rows."""
+    from joblib import Parallel, delayed
+
+    alpha = check_alpha(alpha)
+    if options.get("method") == "paper":
+        raise ValueError("method='paper' has no error rate to hold over groups. Use the default.")
+    if isinstance(options.get("rng"), np.random.Generator):
+        options["rng"] = int(options["rng"].integers(1 << 62))  # the same for any n_jobs
+    outcomes: dict[Any, Any] = {key: _or_reason(read) for key, (_, read) in readers.items()}
+    ready = {key: PHRegression._of(data) for key, data in outcomes.items() if not isinstance(data, str)}
+    fits = Parallel(n_jobs, return_as="generator")(
+        delayed(_or_reason)(model.fit, alpha=alpha / len(ready), **options) for model in ready.values()
+    )
     outcomes.update(zip(ready, with_progress(fits, len(ready), "Fitting", progress), strict=True))
     if all(isinstance(outcome, str) for outcome in outcomes.values()):
         key, reason = next(iter(outcomes.items()))
         raise ValueError(f"No group can be fitted. In group {key!r}: {reason}")
-    return CurveComparison(tuple(map(str, names)), alpha, outcomes, sizes, n_unassigned)
+    sizes = {key: size for key, (size, _) in readers.items()}
+    return CurveComparison(by, alpha, outcomes, sizes, n_unassigned)
 
 
-def _fit(data: RegressionData, alpha: float, options: dict[str, Any]) -> PHRegressionResults | str:
+def _or_reason(step: Callable[..., Any], **options: Any) -> Any:
+    """Take a step for one group, or say why its rows are not enough."""
     try:
-        return PHRegression._of(data).fit(alpha=alpha, **options)
+        return step(**options)
     except CannotFit as error:
         return str(error)

@@ -95,7 +95,7 @@ def _follows_x(covariate: Rows, free: Floats, spread: float) -> bool:
     points = covariate.merge_ties() if covariate.is_function_of_x() else covariate
     if len(run_starts(points.x)) < _FEWEST_PER_BLOCK and points is not covariate:
         return True
-    roughness = np.sort(squared_residuals(points)[0])[:-4].sum()
+    roughness = np.sort(squared_residuals(points).squares)[:-4].sum()
     return bool(roughness <= 0.05 * left or left < _SINGULAR * spread)
 
 

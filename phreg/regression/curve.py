@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr, ndtri, stdtrit
 
-from phreg._arrays import Floats, Ints, ReadOnlyArrays
+from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
 from phreg.regression.means import CellMeans
 from phreg.smoothing.cells import Cells
 from phreg.smoothing.nadaraya_watson import hat_matrix, local_linear
@@ -29,6 +29,10 @@ class SlopeCurve(ReadOnlyArrays):
     piece: Ints
     slope: Floats
     half_width: Floats
+
+    def within(self, lower: float, upper: float) -> Bools:
+        """Mark the points in a region."""
+        return (self.x >= lower) & (self.x <= upper)
 
 
 @dataclass(frozen=True, eq=False)

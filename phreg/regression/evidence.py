@@ -76,10 +76,12 @@ def turns(claims: Claims, cells: Cells, bandwidth: float) -> list[Turn]:
     """A rise before a fall proves a peak between their outer ends, and the reverse a valley."""
     chain = max((_alternate(claims, sign) for sign in (1, -1)), key=len)
     spans = []
-    for before, after in pairwise(chain):
-        sign = int(claims.sign[before])
-        leading = (claims.sign == sign) & (claims.last <= claims.first[after])
-        lower, upper = cells.lower[claims.first[leading].max()], cells.upper[claims.last[after]]
+    # A turn ends before the next of its kind begins, so that no two intervals share a peak.
+    latest = [*claims.first[chain[2:]], len(cells) - 1]
+    for link, limit in zip(chain[:-1], latest, strict=False):
+        sign = int(claims.sign[link])
+        near = claims.where((claims.first >= claims.first[link]) & (claims.last <= limit))
+        lower, upper = _narrowest_pair(near, sign, cells)
         points = np.linspace(lower, upper, 61)[1:-1]
         fit = smooth(cells, points, min(bandwidth, (upper - lower) / 4))
         spans.append((sign, points[np.argmax(sign * fit)], lower, upper))
@@ -101,6 +103,16 @@ def _alternate(claims: Claims, sign: int) -> list[int]:
         chain.append(links[0])
         reached, sign = claims.last[links[0]], -sign
     return chain
+
+
+def _narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, float]:
+    """The outer ends of the closest window of `sign` and opposite window after it."""
+    before, after = claims.where(claims.sign == sign), claims.where(claims.sign == -sign)
+    latest_start = np.full(len(cells), -1)
+    np.maximum.at(latest_start, before.last, before.first)
+    first = np.maximum.accumulate(latest_start)[after.first]
+    best = np.argmin(np.where(first >= 0, after.last - first, len(cells)))
+    return cells.lower[first[best]], cells.upper[after.last[best]]
 
 
 def _least_pvalue(claims: Claims, sign: int, first: int, last: int) -> float:

@@ -15,6 +15,7 @@ from phreg.regression.curve import Ground, SlopeCurve, choose_bandwidth, slope_w
 from phreg.regression.means import CellMeans
 from phreg.regression.noise.base import Noise
 from phreg.regression.noise.clustered import FEWEST_CLUSTERS, ClusteredNoise
+from phreg.regression.noise.dispersion import with_real_precision
 from phreg.regression.noise.independent import IndependentNoise
 from phreg.regression.noise.serial import FEWEST_POINTS, SerialNoise, Series
 from phreg.regression.signs import Claims, find_claims
@@ -144,9 +145,10 @@ class _Problem:
                     f"needs at least {FEWEST_CLUSTERS}. Enter them as a covariate, C(name), instead."
                 )
             return ClusteredNoise(rows, cells, self.clusters, self.adjustment)
-        series = Series.if_correlated(rows, cells) if self.cov_type == "auto" else None
+        precise = with_real_precision(rows, cells)
+        series = Series.if_correlated(precise, cells) if self.cov_type == "auto" else None
         if self.cov_type == "serial":
-            points = rows.merge_ties()
+            points = precise.merge_ties()
             if len(points) < FEWEST_POINTS:
                 raise CannotFit(
                     f"cov_type='serial' needs at least {FEWEST_POINTS} distinct x, not "
@@ -154,7 +156,7 @@ class _Problem:
                 )
             series = Series(points, cells)
         if series is None:
-            return IndependentNoise(rows, cells, len(self.centre))
+            return IndependentNoise(rows, precise, cells, len(self.centre))
         return SerialNoise(series, rows, cells)
 
 

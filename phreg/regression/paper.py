@@ -54,7 +54,7 @@ class PaperResults(PHRegressionResults):
         if rows.has_ties():  # Algorithm 1 would otherwise depend on the order of the rows
             rows = Rows(x, rows.y[np.lexsort((rows.y, x))])
         if bandwidth is None:
-            bound = Bound.estimate(rows.x, rows.y, kernel)
+            bound = Bound.estimate(rows.x, rows.y, len(x), kernel)
             bandwidth = np.inf if bound is None else float(bound.bandwidth(epsilon, alpha))
             if not np.isfinite(bandwidth):
                 raise ValueError("Equation (4.4) has no solution for these data. Give a bandwidth.")
@@ -108,12 +108,18 @@ class PaperResults(PHRegressionResults):
         """The constants of the bound come from the region's own rows, as in section 6.2."""
         x, y = self._rows.x, self._rows.y
         part = slice(x.searchsorted(region[0]), x.searchsorted(region[1], "right"))
-        bound = Bound.estimate(x[part], y[part], self.kernel)
+        bound = Bound.estimate(x[part], y[part], len(x), self.kernel)
         if bound is None:
             return np.inf
         return bound.z(self._bandwidth, self.epsilon, self.alpha, limit / _SIGNIFICANT_LENGTH)
 
     def _bars(self, inside: Bools, sign: int, region: Region) -> tuple[Any, ...]:
+        birth, death, *places = self._levelled_bars(inside, sign)
+        z = self._z(region, birth[0] - death[0])
+        return birth, death, birth - death > _SIGNIFICANT_LENGTH * z, *places
+
+    def _levelled_bars(self, inside: Bools, sign: int) -> tuple[Floats, ...]:
+        """Birth and death on levels 2ε apart, and the x of each."""
         x, slope = self._curve.x[inside], sign * self._curve.slope[inside]
         lowest = np.argmin(slope)
         least, x_least = slope[lowest], x[lowest]
@@ -127,13 +133,11 @@ class PaperResults(PHRegressionResults):
         death[0], x_death[0] = np.floor(least / step), x_least
         birth[0] = max(birth[0], death[0])
         keep = np.append(True, birth[1:] > death[1:])
-        birth, death = birth[keep] * step, death[keep] * step
-        z = self._z(region, birth[0] - death[0])
-        return birth, death, birth - death > _SIGNIFICANT_LENGTH * z, x[born][keep], x_death[keep]
+        return birth[keep] * step, death[keep] * step, x[born][keep], x_death[keep]
 
     def _reading(self, region: Region, sign: int = 1) -> tuple[int, bool, bool]:
         """The number of significant bars, and whether the longest is above or below zero."""
-        inside = (self._curve.x >= region[0]) & (self._curve.x <= region[1])
+        inside = self._curve.within(*region)
         if not inside.any():
             return 0, False, False
         birth, death, significant = self._bars(inside, sign, region)[:3]
@@ -171,15 +175,21 @@ class PaperResults(PHRegressionResults):
         found = []
         for sign, point in self._critical_points(region):
             lower, upper = np.clip(point + self._neighborhood * np.array([-1, 1]), *region)
-            before, after = self._reading((lower, point), sign), self._reading((point, upper), sign)
-            if before[0] and before[1] and after[0] and after[2]:
+            flanks = (lower, point), (point, upper)
+            if not all(self._curve.within(*flank).any() for flank in flanks):
+                continue
+            before, after = (self._levelled_bars(self._curve.within(*f), sign) for f in flanks)
+            shorter = min(bars[0][0] - bars[1][0] for bars in (before, after))
+            # Section 5.3 judges both flanks by one z.
+            z = min(self._z(flank, shorter) for flank in flanks)
+            if before[1][0] >= 0 >= after[0][0] and shorter > _SIGNIFICANT_LENGTH * z:
                 found.append(Turn(sign, point, lower, upper, np.nan))
         return found
 
     def _critical_points(self, region: Region) -> list[tuple[int, float]]:
         """The zeros of the derivative by bisection, each with the sign just before it."""
         curve = self._curve
-        inside = (curve.x >= region[0]) & (curve.x <= region[1]) & (curve.slope != 0)
+        inside = curve.within(*region) & (curve.slope != 0)
         x, sign = curve.x[inside], np.sign(curve.slope[inside]).astype(int)
         change = np.flatnonzero(sign[1:] != sign[:-1])
         left, right, sign = x[change], x[change + 1], sign[change]

@@ -43,8 +43,8 @@ class Bound:
     factor: float
 
     @classmethod
-    def estimate(cls, x: Floats, y: Floats, kernel: str) -> Bound | None:
-        """Estimate the constants from sorted data; None if the data do not define them."""
+    def estimate(cls, x: Floats, y: Floats, n: int, kernel: str) -> Bound | None:
+        """Estimate the constants from some of n sorted rows; None if they are undefined."""
         slopes = difference_quotients(x, y)
         if not len(slopes):
             return None
@@ -54,7 +54,7 @@ class Bound:
         if spread == 0:
             return None
         factor = 8 * (delta * _LEAST_DENSITY / (np.ptp(x) * spread)) ** 2
-        return cls(len(x), slopes.min(), slopes.max(), factor)
+        return cls(n, slopes.min(), slopes.max(), factor)
 
     def bandwidth(self, epsilon: Floats | float, alpha: float) -> Floats:
         """Solve (4.4): the least bandwidth at which the bound equals alpha."""

@@ -10,14 +10,20 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Bools, Floats
+from phreg.inputs.options import check_choice, check_count
 from phreg.inputs.regression import RegressionData
 from phreg.regression import plots
 from phreg.regression.curve import SlopeCurve
 from phreg.regression.evidence import Stretch, Turn
+from phreg.regression.sizer_comparison import SizerComparison
 from phreg.regression.summary import summarise
 from phreg.regression.verdicts import ConfidenceSet, Modality, Verdict
 from phreg.report.summary import Summary
 from phreg.report.text import counted
+from phreg.sizer.map import SizerMap
+from phreg.sizer.native import sizer_states
+from phreg.sizer.r import regression_states
+from phreg.smoothing.cells import Rows, sort_with_order
 from phreg.topology import Barcode
 
 if TYPE_CHECKING:
@@ -182,8 +188,8 @@ class PHRegressionResults(ABC):
         -------
         Barcode
         """
-        lower, upper = bounds = self._region(region)
-        inside = (self._curve.x >= lower) & (self._curve.x <= upper)
+        bounds = self._region(region)
+        inside = self._curve.within(*bounds)
         if not inside.any():
             raise ValueError(f"region {region!r} holds too few data for a slope. Widen it.")
         birth, death, significant, *places = self._bars(inside, -1 if negate else 1, bounds)
@@ -227,6 +233,46 @@ class PHRegressionResults(ABC):
         -------
         ConfidenceSet
         """
+
+    def sizer(self, derivative: int = 1, engine: str = "native", *, grid_length: int = 41) -> SizerMap:
+        """Compute the SiZer map of the data, adjusted for any covariates.
+
+        Parameters
+        ----------
+        derivative : {1, 2}
+        engine : {"native", "r"}
+            "r" calls R's ``SiZer::SiZer`` through rpy2; "native" needs no R and is linear in n.
+        grid_length : int
+            The number of points, and of bandwidths.
+
+        Returns
+        -------
+        SizerMap
+        """
+        check_choice(derivative, "derivative", (1, 2))
+        check_choice(engine, "engine", ("native", "r"))
+        x, order = sort_with_order(self._data.x)
+        compute = sizer_states if engine == "native" else regression_states
+        states = compute(Rows(x, self._adjusted_y[order]), int(derivative), check_count(grid_length, "grid_length", 4))
+        return SizerMap(derivative, engine, self._data.axis, *states)
+
+    def compare_sizer(self, regions: Any = None, *, derivative: int = 1, engine: str = "native") -> SizerComparison:
+        """Put the verdicts beside SiZer's reading, region by region.
+
+        Parameters
+        ----------
+        regions : list of (lower, upper), optional
+            By default the stretches between the peaks and valleys, or thirds if there are none.
+        derivative, engine
+            As in `sizer`. The second derivative is compared with `convexity`.
+
+        Returns
+        -------
+        SizerComparison
+        """
+        if regions is not None:
+            regions = [self._region(region) for region in regions] or None
+        return SizerComparison.of(self, self.sizer(derivative, engine), regions)
 
     def summary(self) -> Summary:
         """Say what was shown, where, and what was not.

@@ -17,6 +17,7 @@ SMALLEST_PVALUE = 1e-16
 _SCALE_PENALTY = 1.5
 _FAR_INSIDE_NULL = 1.0
 _SHARE_ONCE_SHOWN = 0.25
+_BONFERRONI_SHARE = 0.05
 _WINDOWS_AT_ONCE = 48
 
 
@@ -61,7 +62,9 @@ def find_claims(windows: Windows, contrasts: csr_array, means: CellMeans, alpha:
         0.5 + (0.5 - _SHARE_ONCE_SHOWN) * (other - own) for own, other in (plain, plain[::-1])
     ]
 
-    pvalue = bonferroni
+    # Bonferroni's bound reaches below the simulation's resolution, for a sliver of alpha; it
+    # takes all of an alpha that is itself below that resolution.
+    pvalue = bonferroni / (_BONFERRONI_SHARE if alpha * len(maxima[0]) > 4 else 1)
     for s, null, share in zip(signs, maxima, shares, strict=True):
         exceeded = (len(null) + 1 - null.searchsorted(s * z - penalty)) / (len(null) + 1)
         # Setting windows aside because of their own data costs a little of the level.

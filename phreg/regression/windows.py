@@ -74,11 +74,11 @@ class Windows:
 
     @cached_property
     def _kernel_weights(self) -> Floats:
-        """Epanechnikov weights, left flat on a side that touches the edge of the data."""
+        """Weights that taper at the ends of a window, except at the edge of the data."""
         lowest = np.where(self.first == 0, 0.0, -1.0)
         highest = np.where(self.last == len(self.cells) - 1, 0.0, 1.0)
         u = np.clip(self._position, self._each(lowest), self._each(highest))
-        return (1 - u**2) * self.cells.weight[self._cell] * self._trust
+        return (1 - (u * u * u) ** 2) * self.cells.weight[self._cell] * self._trust
 
     @cached_property
     def _trust(self) -> Floats:

@@ -11,7 +11,7 @@ from scipy.linalg import solve_toeplitz
 from phreg._arrays import Floats
 
 _HIGHEST_ORDER = 26
-_COST_PER_TERM = 4.0
+_COST_PER_TERM = 2.5
 _REFILL_ROUNDS = 25
 _MOST_FREQUENCIES = 2048
 
@@ -93,7 +93,8 @@ class Autoregression:
         return float(2 / (gradient @ np.linalg.pinv(information) @ gradient))
 
     def _lost_autocovariance(self, highest_lag: int) -> Floats:
-        frequency = np.pi * np.arange(self.n_lost) / self.n
+        # At frequency zero a near unit root would feed on itself without limit.
+        frequency = np.pi * np.maximum(np.arange(self.n_lost), 0.5) / self.n
         spectrum = (
             self.innovation_variance / np.abs(1 - self._waves(frequency) @ self.coefficients) ** 2
         )

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from phreg.regression.covariates import Adjustment
 
 FEWEST_POINTS = 20
-_FAR_LAGS = range(2, 7)
+_FAR_LAGS = range(2, 8)
 _MOST_DIFFERENCES = 1 << 15
 _BLOCK = 25
 _CLIP = 3.0
 # Evenly spaced x is nearly always time, where correlation is expected: less evidence will do.
-_THRESHOLD = {"regular": 1.3, "irregular": 2.5}
+_THRESHOLD = {"regular": 1.3, "irregular": 2.1}
 
 
 class Series:
@@ -82,7 +82,7 @@ class SerialNoise(Noise):
         self._point_sd = groups.expand(sd) / np.sqrt(points.w)
         self._rows, self._groups, self._pooled_count = rows, groups, pooled_count
         self._model_df = model.long_run_df()
-        scale = groups.total(points.weighted(self._point_sd)) / groups.weight / groups.count
+        scale = groups.total(rows.merge_ties().weighted(self._point_sd)) / cells.weight / groups.count
         edges = np.append(groups.start, n)
         self.covariance = np.outer(scale, scale) * _block_sums(self._autocovariance, edges)
         lag_one = self._autocovariance[1] / self._autocovariance[0]

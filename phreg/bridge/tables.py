@@ -1,0 +1,44 @@
+"""Tables and times on their way to and from R. Times travel as seconds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phreg.inputs.axis import Axis
+
+_SECOND = pd.Timedelta(seconds=1)
+
+
+def plain_table(table: pd.DataFrame) -> dict[str, Any]:
+    """The names, kinds and values of the columns. Only doubles and text cross over."""
+    kinds, columns = [], []
+    for _, column in table.items():
+        kind = {"M": "time", "m": "duration", "b": "logical", "i": "integer", "f": "double"}.get(
+            column.dtype.kind, "text"
+        )
+        if kind == "time":
+            column = column - pd.Timestamp(0, tz=column.dt.tz)
+        if kind in ("time", "duration"):
+            column = column / _SECOND
+        kinds.append(kind)
+        columns.append(list(map(str, column)) if kind == "text" else column.to_numpy(float, na_value=np.nan, copy=True))
+    return {"names": list(map(str, table.columns)), "kinds": kinds, "columns": columns}
+
+
+def from_seconds(values: Any, kind: str, zone: Any = None) -> Any:
+    """Rebuild a column of the kind "time" or "duration"; other kinds are numbers already."""
+    values = np.atleast_1d(np.asarray(values, float))
+    if kind not in ("time", "duration"):
+        return values
+    durations = pd.to_timedelta(np.round(values * 1e6).astype("timedelta64[us]"))
+    if kind == "duration":
+        return durations
+    times = durations + pd.Timestamp(0, unit="us")
+    return times.tz_localize("UTC").tz_convert(zone) if zone else times
+
+
+def on_axis(values: Any, axis: Axis) -> Any:
+    """Rebuild values of a fitted curve's variable."""
+    kind = "double" if axis.unit is None else "duration" if isinstance(axis.origin, pd.Timedelta) else "time"
+    return from_seconds(values, kind, getattr(axis.origin, "tz", None))

@@ -1,0 +1,1 @@
+"""A kernel density estimate whose bandwidth is chosen by topology."""

@@ -1,0 +1,46 @@
+"""The default method: the least loss among bandwidths near a plug-in pilot."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from phreg._arrays import Floats
+from phreg.kde.loss import Loss
+from phreg.smoothing.kde import BinnedKDE
+from phreg.smoothing.plug_in import plug_in_matrix, sheather_jones
+from phreg.smoothing.ties import in_point_mass, spread_ties
+
+_MULTIPLES = 1.25 ** (np.arange(-4, 5) / 4)
+_AS_GOOD = 0.25
+_FEWEST_STEPS = 0.6
+_FEWEST_PILOT_ROWS = 8
+
+
+def bracket(sample: Floats) -> tuple[Floats, Floats, Floats]:
+    """The chosen bandwidth matrix, each candidate as a multiple of it, and their losses."""
+    pilot = pilot_matrix(sample)
+    losses = losses_at(sample, pilot, _MULTIPLES)
+    good = np.flatnonzero(losses <= losses.min() + _AS_GOOD)
+    chosen = _MULTIPLES[min(good[::-1], key=lambda k: abs(k - len(_MULTIPLES) // 2))]
+    return pilot * chosen**2, _MULTIPLES / chosen, losses
+
+
+def losses_at(sample: Floats, matrix: Floats, multiples: Floats) -> Floats:
+    """The loss, with unsquared lifetimes, at multiples of a bandwidth."""
+    binned = BinnedKDE.of(sample, matrix, multiples.max())
+    # Below this a lone point is invisible, so clipping hides no bump and saves most of the work.
+    loss = Loss(floor=min(1e-3, 0.05 / len(sample)))
+    return np.array([loss.of(binned.density(multiple)) for multiple in multiples])
+
+
+def pilot_matrix(sample: Floats) -> Floats:
+    """A plug-in bandwidth that neither rounding nor a point mass can collapse."""
+    d = sample.shape[1]
+    usual = sample[~np.any([in_point_mass(column) for column in sample.T], axis=0)]
+    if len(usual) < _FEWEST_PILOT_ROWS or (np.ptp(usual, axis=0) == 0).any():
+        usual = sample
+    points, steps = spread_ties(usual)
+    matrix = np.array([[sheather_jones(points[:, 0]) ** 2]]) if d == 1 else plug_in_matrix(points)
+    sd = np.sqrt(matrix.diagonal())
+    conditional_variance = sd**2 / np.linalg.inv(matrix / np.outer(sd, sd)).diagonal()
+    return matrix + np.diag(np.maximum((_FEWEST_STEPS * steps) ** 2 - conditional_variance, 0))

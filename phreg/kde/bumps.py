@@ -1,0 +1,54 @@
+"""The barcode of a density estimate, and which of its bumps are modes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phreg._arrays import Bools, Floats, ReadOnlyArrays
+from phreg.smoothing.counting_noise import standout, threshold
+from phreg.smoothing.kde import BinnedKDE
+from phreg.topology import grid_persistence, higher_persistence
+
+ALPHA = 0.05
+_NEGLIGIBLE_ROWS = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Bumps(ReadOnlyArrays):
+    """The located bars of one homology dimension, highest birth first in H0."""
+
+    birth: Floats
+    death: Floats
+    significant: Bools
+    birth_place: Floats
+    death_place: Floats
+
+    @classmethod
+    def of(cls, sample: Floats, matrix: Floats, dimension: int = 0) -> Bumps:
+        """Find the bars, and test each against counting noise."""
+        n, d = sample.shape
+        binned = BinnedKDE.of(sample, matrix)
+        lone_row = (2 * np.pi) ** (-d / 2) / n
+        density = np.maximum(binned.density(), np.float32(_NEGLIGIBLE_ROWS * lone_row))
+        if dimension:
+            birth, death = higher_persistence(density)[dimension - 1]
+        else:
+            tree = grid_persistence(density)
+            birth, death = tree.birth, tree.death
+        values = density.ravel().astype(float)
+        real = values[birth] > values[death]
+        birth, death = birth[real], death[real]
+
+        # The variance of the estimate is that of a count, smoothed by the squared kernel.
+        as_count = n * (4 * np.pi) ** (d / 2)
+        narrow = binned.density(np.sqrt(0.5)).ravel()
+        dispersion = np.maximum((narrow[birth] + narrow[death]) / (values[birth] + values[death]), 1)
+        peak, saddle = (values[cells] * as_count / dispersion for cells in (birth, death))
+        significant = standout(peak, saddle, n) > threshold(n, ALPHA)
+        significant[:1] |= dimension == 0
+        low = np.where(values[death] > values.min(), values[death], 0)
+        volume = binned.frame.volume
+        places = binned.positions(birth), binned.positions(death)
+        return cls(values[birth] / volume, low / volume, significant, *places)

@@ -1,0 +1,1 @@
+"""How many modes a density has, and where."""

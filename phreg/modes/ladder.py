@@ -1,0 +1,89 @@
+"""Smoothed counts over a ladder of scales, each with its barcode scored against noise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from phreg._arrays import Floats, Ints
+from phreg.smoothing.counting_noise import standout
+from phreg.smoothing.lattice import Lattice, convolve, thicken
+from phreg.topology import MergeTree, grid_persistence
+
+# By dimension: the binomial kernel's order, the first scale, and the most cells in a grid.
+_ORDER = {1: 16, 2: 8, 3: 4, 4: 4}
+_COARSEST = {1: 0.7, 2: 1.4, 3: 1.4, 4: 1.4}
+_MOST_CELLS = {1: 1 << 16, 2: 1 << 19, 3: 1 << 21, 4: 1 << 21}
+# Smoothing dents a density where its support narrows, and a large sample would show the dent.
+# Past each of these sizes, superlevel sets are thickened by one more cell to close it.
+_THICKER_AT = {1: (), 2: (1500, 4000, 10_000, 25_000), 3: (8000, 32_000), 4: (32_000,)}
+_MOST_SCALES = 48
+_NEGLIGIBLE_COUNT = 0.2
+_HOPELESS_SCORE = -0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """One rung. `counts` are smoothed so that their variance is about their mean."""
+
+    lattice: Lattice
+    counts: Floats
+    thickened: Floats
+    tree: MergeTree
+    scores: Floats
+    to_density: float
+
+    def territory_of_cells(self, seed_cells: Ints) -> Ints:
+        """For each cell, which of the seed cells it drains to; -1 for none."""
+        seeds = np.where(seed_cells >= 0, self.tree.basin[seed_cells], -1)
+        return self.tree.territories(seeds)[self.tree.basin]
+
+
+def ladder(points: Floats, finest: Floats) -> Iterator[Scale]:
+    """Step down by √2 from coarse to fine. Along each axis the scale stops at `finest`."""
+    n, d = points.shape
+    order, radius = _ORDER[d], sum(n >= size for size in _THICKER_AT[d])
+    kernel = np.array([comb(order, k) for k in range(order + 1)], dtype=float)
+    kernel *= kernel.sum() / (kernel @ kernel)
+    sorted_columns = np.sort(points.T, axis=1)
+
+    def lattice_at(sigma: float) -> Lattice | None:
+        cell = np.maximum(sigma, finest) * 2 / np.sqrt(order)
+        return Lattice.covering(sorted_columns, cell, order // 2 + radius, _MOST_CELLS[d])
+
+    sigma = _COARSEST[d]
+    while (lattice := lattice_at(sigma)) is None:  # very heavy tails need a coarser start
+        sigma *= 2
+    for _ in range(_MOST_SCALES):
+        scale = _smooth(lattice, points, kernel, radius)
+        yield scale
+        best_possible = standout(scale.counts.max(), np.zeros(1), n)[0]
+        if best_possible < _HOPELESS_SCORE or (sigma <= finest).all():
+            return
+        sigma /= np.sqrt(2)
+        if (lattice := lattice_at(sigma)) is None:
+            return
+
+
+def _smooth(lattice: Lattice, points: Floats, kernel: Floats, radius: int) -> Scale:
+    n, d = points.shape
+    raw = lattice.count_nearest(points).astype(np.float32)
+    counts = convolve(raw, kernel)
+    thickened = np.maximum(thicken(counts, radius), _NEGLIGIBLE_COUNT)
+    tree = grid_persistence(thickened)
+    variance = thicken(convolve(raw, kernel**2), radius).ravel()
+    peak, saddle = (thickened.ravel()[cells].astype(float) for cells in (tree.birth, tree.death))
+    # Where the data are narrower than the kernel, counts vary more than their mean says.
+    dispersion = np.maximum((variance[tree.birth] + variance[tree.death]) / (peak + saddle), 1)
+    if d > 1:
+        # A thin ridge also dips, by up to this much, where it passes between two rows of cells.
+        thinness = np.maximum(variance[tree.death] / saddle, 1)
+        saddle = np.minimum(saddle * thinness ** (2.6 / (len(kernel) - 1)), peak)
+    scores = standout(peak / dispersion, saddle / dispersion, n)
+    scores[peak <= saddle] = -np.inf
+    scores[0] = np.inf
+    to_density = 1 / (n * kernel.sum() ** d * lattice.cell.prod())
+    return Scale(lattice, counts.ravel(), thickened.ravel(), tree, scores, to_density)

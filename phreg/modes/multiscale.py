@@ -1,0 +1,166 @@
+"""The default method: collect the significant peaks of every scale, and describe each."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from phreg._arrays import Floats, Ints
+from phreg.modes.found import Found, label_rest_by_nearest
+from phreg.modes.ladder import Scale, ladder
+from phreg.smoothing.counting_noise import threshold
+from phreg.smoothing.robust import robust_spread
+from phreg.smoothing.ties import spread_ties
+
+_MOST_ROWS_FOR_UNITS = 20_000
+_FINEST_IN_STEPS = 0.6
+_TOP_SHARE = 0.85
+
+
+def find_modes(sample: Floats, alpha: float) -> Found:
+    """Count, locate and label the modes, with P(too many) at most alpha."""
+    centre, unit, scales = standardised_ladder(sample)
+    rows = (sample - centre) / unit
+    seeds, separate_from = _collect(scales, threshold(len(sample), alpha))
+    labels = _label(scales[separate_from.max()], seeds, rows)
+
+    # Each mode is described at the scale that suits the number of rows around it.
+    d, sizes = sample.shape[1], np.bincount(labels, minlength=len(seeds))
+    tops = [
+        _describe(scales[first:], seeds, mode, max(size ** (4 / (d + 4)), 8))
+        for mode, (first, size) in enumerate(zip(separate_from, sizes, strict=True))
+    ]
+    own_scales = [scale for scale, _, _ in tops]
+    locations, heights = np.array([top[1] for top in tops]), np.array([top[2] for top in tops])
+    saddles = [_saddle(scale, seeds, heights, mode) for mode, scale in enumerate(own_scales)]
+    deaths = [s.thickened[k] * s.to_density * (s.tree.basin[k] >= 0) for s, k in zip(own_scales, saddles, strict=True)]
+    death_places = [s.lattice.positions(np.array([k]))[0] for s, k in zip(own_scales, saddles, strict=True)]
+
+    shown = min(own_scales, key=lambda scale: scale.lattice.cell.prod())
+    birth, death = _minor_bars(shown, seeds)
+    places = [
+        np.vstack((own, shown.lattice.positions(cells))) * unit + centre
+        for own, cells in ((locations, birth), (death_places, death))
+    ]
+    to_density = shown.to_density / unit.prod()
+    return Found(
+        birth=np.r_[heights / unit.prod(), shown.thickened[birth] * to_density],
+        death=np.r_[np.minimum(deaths, heights) / unit.prod(), shown.thickened[death] * to_density],
+        birth_place=places[0],
+        death_place=places[1],
+        n_modes=len(seeds),
+        labels=labels,
+        axes=[axis * u + c for axis, u, c in zip(shown.lattice.axes, unit, centre, strict=True)],
+        density=shown.counts.reshape(shown.lattice.shape) * to_density,
+    )
+
+
+def standardised_ladder(sample: Floats) -> tuple[Floats, Floats, list[Scale]]:
+    """The centre and unit of each column, and the ladder of the sample measured in them."""
+    points, steps = spread_ties(sample)
+    centre = np.median(points, axis=0)
+    if sample.shape[1] == 1:
+        unit, finest = np.array([robust_spread(points[:, 0])]), np.zeros(1)
+    else:
+        unit = np.array([_spread_within_modes(column) for column in points.T])
+        # Finer than the rounding, neighbouring cells on a diagonal would fall apart.
+        finest = _FINEST_IN_STEPS * steps / unit
+    return centre, unit, list(ladder((points - centre) / unit, finest))
+
+
+def _spread_within_modes(column: Floats) -> float:
+    """Far-apart clusters would otherwise squeeze each other into a few cells."""
+    column = np.sort(column)[:: len(column) // _MOST_ROWS_FOR_UNITS + 1]
+    found = find_modes(column[:, None], 0.05)
+    overall = robust_spread(column)
+    within = robust_spread(column - found.birth_place[found.labels, 0])
+    return float(np.clip(within, overall / 1000, overall))
+
+
+def _collect(scales: list[Scale], least_score: float) -> tuple[Floats, Ints]:
+    """From fine to coarse, add a mode for each significant basin that holds none yet.
+
+    Returns a point in each mode, and the coarsest scale at which it has a basin to itself.
+    """
+    seeds = np.empty((0, len(scales[0].lattice.cell)))
+    separate_from: list[int] = []
+    for rung, scale in reversed(list(enumerate(scales))):
+        peaks = scale.tree.birth[scale.scores > least_score]
+        if len(peaks) < 2 and (rung or separate_from):
+            continue
+        territory = scale.territory_of_cells(peaks)
+        summits = np.array([_summit(scale, scale.tree.basin == scale.tree.basin[p]) for p in peaks])
+        places = scale.lattice.positions(summits)
+        cells = scale.lattice.nearest(seeds)
+        home = label_rest_by_nearest(np.where(cells >= 0, territory[cells], -1), seeds, places)
+        for basin, place in enumerate(places):
+            held = np.flatnonzero(home == basin)
+            if len(held) == 0:
+                seeds, separate_from = np.vstack((seeds, place)), [*separate_from, rung]
+            elif len(held) == 1:
+                separate_from[held[0]] = rung
+    return seeds, np.array(separate_from)
+
+
+def _summit(scale: Scale, among: np.ndarray) -> int:
+    """The highest cell before thickening, which leaves plateaus."""
+    cells = np.flatnonzero(among)
+    return int(cells[np.argmax(scale.counts[cells])])
+
+
+def _label(scale: Scale, seeds: Floats, rows: Floats) -> Ints:
+    if len(seeds) == 1:
+        return np.zeros(len(rows), int)
+    territory, cells = scale.territory_of_cells(scale.lattice.nearest(seeds)), scale.lattice.nearest(rows)
+    known = np.flatnonzero((territory >= 0) & (scale.counts > 1))
+    anchors = np.vstack((seeds, scale.lattice.positions(known)))
+    labels = np.where(cells >= 0, territory[cells], -1)
+    return label_rest_by_nearest(labels, rows, anchors, np.r_[: len(seeds), territory[known]])
+
+
+def _describe(
+    scales: list[Scale], seeds: Floats, mode: int, least_count: float
+) -> tuple[Scale, Floats, float]:
+    """The finest scale at which a mode holds enough rows, its location and its height."""
+    chosen = None
+    for scale in scales:
+        own = scale.territory_of_cells(scale.lattice.nearest(seeds)) == mode
+        if not own.any():
+            continue
+        if chosen is not None and scale.counts[own].max() < least_count:
+            break
+        chosen = scale, own
+    if chosen is None:
+        chosen = scales[0], np.arange(len(scales[0].counts)) == scales[0].lattice.nearest(seeds)[mode]
+    scale, own = chosen
+    summit = _summit(scale, own)
+    height = float(scale.counts[summit])
+    level = max(min(_TOP_SHARE * height, height - 2 * np.sqrt(height)), height / 2)
+    top = np.flatnonzero(own & (scale.counts >= level))
+    location = np.average(scale.lattice.positions(top), axis=0, weights=scale.counts[top] - level + 1e-9)
+    cell = scale.lattice.nearest(location[None])[0]
+    if cell < 0 or scale.counts[cell] < 0.3 * height:  # a curved top's centroid lies off it
+        location = scale.lattice.positions(np.array([summit]))[0]
+    return scale, location, height * scale.to_density
+
+
+def _saddle(scale: Scale, seeds: Floats, heights: Floats, mode: int) -> int:
+    """The cell where a mode first connects to a higher one."""
+    tree = scale.tree
+    owners = tree.territories(tree.basin[scale.lattice.nearest(seeds)])[tree.meetings]
+    rank = np.argsort(np.argsort(-heights, kind="stable"))
+    group = np.arange(len(seeds))
+    for k in np.flatnonzero(owners[:, 0] != owners[:, 1]):
+        group[group == group[owners[k, 0]]] = group[owners[k, 1]]
+        if rank[group == group[mode]].min() < rank[mode]:
+            return int(tree.saddles[k])
+    return int(tree.death[0])
+
+
+def _minor_bars(scale: Scale, seeds: Floats) -> tuple[Ints, Ints]:
+    """The bars of a scale other than the highest in each mode's territory."""
+    tree = scale.tree
+    owner = scale.territory_of_cells(scale.lattice.nearest(seeds))[tree.birth]
+    minor = scale.thickened[tree.birth] > scale.thickened[tree.death]
+    owners, highest = np.unique(owner, return_index=True)
+    minor[highest[owners >= 0]] = False
+    return tree.birth[minor], tree.death[minor]

@@ -1,0 +1,163 @@
+"""The result of DensityModes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from phreg._arrays import Floats, Ints
+from phreg.inputs.axis import Axis
+from phreg.inputs.sample import Sample
+from phreg.modes.found import Found
+from phreg.report import densities
+from phreg.report.summary import Summary, Table
+from phreg.report.text import counted, show_level
+from phreg.sizer.map import SizerMap
+from phreg.sizer.r import density_states
+from phreg.topology import Barcode
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DensityModesResults:
+    """The modes of a sample, highest first, as `DensityModes.fit` returns them.
+
+    Attributes
+    ----------
+    method : str
+    alpha : float or None
+        The chance that `n_modes` is too high; None for the paper's method.
+    """
+
+    method: str
+    alpha: float | None
+    _sample: Sample
+    _found: Found
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return len(self._sample.values)
+
+    @property
+    def n_modes(self) -> int:
+        """The number of modes shown: a lower bound."""
+        return self._found.n_modes
+
+    @property
+    def locations(self) -> Floats:
+        """The modes, as a (k, d) array."""
+        return self._found.birth_place[self._order]
+
+    @property
+    def heights(self) -> Floats:
+        """The smoothed density at each mode."""
+        return self._found.birth[self._order]
+
+    @property
+    def prominences(self) -> Floats:
+        """How far each mode stands above the saddle that leads to a higher one."""
+        return self.heights - self._found.death[self._order]
+
+    @property
+    def labels(self) -> pd.Series:
+        """For each input row, the position of its mode in `locations`; -1 if it was dropped."""
+        labels = np.full(len(self._sample.kept), -1)
+        labels[self._sample.kept] = self._used_labels
+        return pd.Series(labels, self._sample.index, name="mode")
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate the modes.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One column for each of the sample's, then ``height, prominence, size``.
+        """
+        sizes = np.bincount(self._used_labels + 1, minlength=self.n_modes + 1)[1:]
+        measures = {"height": self.heights, "prominence": self.prominences, "size": sizes}
+        return densities.mode_frame(self._sample, self.locations, measures)
+
+    def barcode(self) -> Barcode:
+        """Give the barcode of the density, in which the modes are the significant bars.
+
+        Returns
+        -------
+        Barcode
+            With the default method each mode is measured at its own scale, and the other bars
+            at the finest of those.
+        """
+        found = self._found
+        significant = np.arange(len(found.birth)) < found.n_modes
+        return densities.located_barcode(
+            found.birth, found.death, significant, found.birth_place, found.death_place
+        )
+
+    def summary(self) -> Summary:
+        """Say how many modes were shown, and where.
+
+        Returns
+        -------
+        Summary
+        """
+        method = self.method if self.alpha is None else f"{self.method}, alpha {self.alpha:g}"
+        facts = densities.sample_facts(self._sample) | {"Method": method}
+        if self.alpha is None:
+            note = "This method controls no error rate: it can both invent modes and miss them."
+        else:
+            note = (
+                f"With {show_level(self.alpha)} confidence the density has at least this many "
+                "modes. Others may be too weak for this sample to show."
+            )
+        table = densities.mode_tables(self._sample, self.to_frame())
+        parts = Table.of_facts(facts), f"Modality: {self._statement}.", *table, note
+        return Summary("Density Modes Results", parts)
+
+    def plot(self) -> Figure:
+        """Draw the density and its modes (pairs of columns above 2D) beside the barcode.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        figure, ax = densities.density_beside(
+            self._sample, *self._grid(), self.locations, self._used_labels, self._statement
+        )
+        densities.draw_barcode(self.barcode(), ax)
+        return figure
+
+    def sizer(self) -> SizerMap:
+        """Compute the SiZer map of one column with R's ``feature::SiZer``, through rpy2.
+
+        Returns
+        -------
+        SizerMap
+        """
+        names = self._sample.names
+        if len(names) > 1:
+            raise ValueError(f"SiZer maps one column, not {len(names)}. Fit each column by itself.")
+        return SizerMap(1, "r", Axis(names[0]), *density_states(self._sample.values[:, 0]))
+
+    def _grid(self) -> tuple[Sequence[Floats], Floats]:
+        return self._found.axes, self._found.density
+
+    def __repr__(self) -> str:
+        return f"<DensityModesResults: {self._statement}, method={self.method!r}>"
+
+    @property
+    def _statement(self) -> str:
+        return "at least " * (self.alpha is not None) + counted(self.n_modes, "mode")
+
+    @property
+    def _order(self) -> Ints:
+        return np.argsort(-self._found.birth[: self.n_modes], kind="stable")
+
+    @property
+    def _used_labels(self) -> Ints:
+        return np.append(np.argsort(self._order), -1)[self._found.labels]

@@ -1,0 +1,1 @@
+"""SiZer maps: computed natively, or by R's own packages."""

@@ -1,0 +1,87 @@
+"""The map that every engine returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from phreg._arrays import Floats, Ints, ReadOnlyArrays
+from phreg.inputs.axis import Axis
+from phreg.report import plots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+DOWN, NEITHER, UP, SPARSE = -1, 0, 1, 2
+_COLOURS = plots.VERMILION, "#E6D7EA", plots.BLUE, plots.GREY
+_WORDS = {1: ("falls", "neither", "rises", "sparse"), 2: ("bends down", "neither", "bends up", "sparse")}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SizerMap(ReadOnlyArrays):
+    """The sign of a smoothed derivative at each place and bandwidth (Chaudhuri and Marron).
+
+    The 5% level holds within each bandwidth, and not over the map.
+
+    Attributes
+    ----------
+    derivative : int
+    engine : str
+    """
+
+    derivative: int
+    engine: str
+    _axis: Axis
+    _x: Floats
+    _h: Floats
+    _states: Ints
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate the map.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``x, h, state``: -1 down, 0 neither, 1 up, 2 too sparse.
+        """
+        x, h = np.tile(self._x, len(self._h)), np.repeat(self._h, len(self._x))
+        state = self._states.flatten()
+        return pd.DataFrame({"x": self._axis.decode(x), "h": self._axis.decode_width(h), "state": state})
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the map.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from matplotlib.colors import ListedColormap
+        from matplotlib.patches import Patch
+
+        ax = plots.axes_or_new(ax)
+        x, h = plots.position(self._axis, _edges(self._x)), np.exp(_edges(np.log(self._h)))
+        ax.pcolormesh(x, h, self._states, cmap=ListedColormap(_COLOURS), vmin=-1.5, vmax=2.5)
+        ax.set_yscale("log")
+        unit = f" ({self._axis.unit}s)" if self._axis.unit else ""
+        plots.label(ax, y="bandwidth" + unit, title="SiZer")
+        plots.label_x(ax, self._axis)
+        patches = [Patch(color=colour) for colour in _COLOURS]
+        ax.legend(patches, _WORDS[self.derivative], ncols=4, **plots.LEGEND_ABOVE)
+        return ax
+
+    def __repr__(self) -> str:
+        shares = zip(_WORDS[self.derivative], np.bincount(self._states.ravel() + 1, minlength=4), strict=True)
+        cells = ", ".join(f"{word} {count / self._states.size:.0%}" for word, count in shares)
+        return f"<SizerMap ({self.engine}), {len(self._h)} bandwidths by {len(self._x)} points: {cells}>"
+
+
+def _edges(centres: Floats) -> Floats:
+    step = centres[1] - centres[0]
+    return np.append(centres - step / 2, centres[-1] + step / 2)

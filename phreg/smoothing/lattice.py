@@ -1,0 +1,130 @@
+"""Grids of 1 to 4 dimensions that spend no cells on empty stretches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from phreg._arrays import Bools, Floats, Ints, run_starts
+
+_TAIL_SHARES = 0, 1e-4, 1e-3, 0.003, 0.01, 0.025, 0.05
+_FARTHEST_CELL = 2.0**50
+_MOST_CELLS = 50_000_000
+
+
+def check_grid_size(side: int, dimension: int, option: str) -> None:
+    """Refuse a cube of cells that would not fit in memory, before it is allocated."""
+    if side**dimension > _MOST_CELLS:
+        raise ValueError(
+            f"A grid of {side:,} cells a side in {dimension} dimensions is too large for memory. "
+            f"Use {option}={int(_MOST_CELLS ** (1 / dimension))} or less."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Nodes `cell` apart. Along each axis, `nodes` says which multiples of `cell` are kept."""
+
+    cell: Floats
+    nodes: tuple[Floats, ...]
+    box: Floats
+
+    @classmethod
+    def covering(
+        cls, sorted_columns: Floats, cell: Floats, margin: int, most_cells: int
+    ) -> Lattice | None:
+        """Keep the nodes within `margin` cells of the data.
+
+        Heavy tails are cut off, as little as keeps the grid within `most_cells`; if 5% a side is
+        not enough, there is no lattice.
+        """
+        below = np.floor(np.clip(sorted_columns / cell[:, None], -_FARTHEST_CELL, _FARTHEST_CELL))
+        occupied = [column[run_starts(column)] for column in below]
+        n = below.shape[1]
+        for cut in dict.fromkeys(int(share * n) for share in _TAIL_SHARES):
+            box = below[:, [cut, n - 1 - cut]]
+            inside = [own[(own >= lo) & (own <= hi)] for own, (lo, hi) in zip(occupied, box, strict=True)]
+            widths = [np.minimum(np.diff(own, append=np.inf), 2 * margin + 2).astype(int) for own in inside]
+            if prod(int(width.sum()) for width in widths) <= most_cells:
+                nodes = [
+                    np.repeat(own - margin - (width.cumsum() - width), width) + np.arange(width.sum())
+                    for own, width in zip(inside, widths, strict=True)
+                ]
+                return cls(cell, tuple(nodes), box)
+        return None
+
+    @classmethod
+    def at_most(cls, points: Floats, cell: float, reach: float, most_cells: int) -> Lattice:
+        """Cover the points and `reach` around them by cubes, as much larger as it takes to fit."""
+        sorted_columns = np.sort(points.T, axis=1)
+        while True:
+            cells, margin = np.full(points.shape[1], cell), int(np.ceil(reach / cell))
+            if lattice := cls.covering(sorted_columns, cells, margin, most_cells):
+                return lattice
+            cell *= 1.15
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.nodes))
+
+    @property
+    def axes(self) -> list[Floats]:
+        """The positions of the nodes along each axis."""
+        return [nodes * cell for nodes, cell in zip(self.nodes, self.cell, strict=True)]
+
+    def positions(self, flat: Ints) -> Floats:
+        """The coordinates of nodes, one a row."""
+        index = np.unravel_index(flat, self.shape)
+        return np.column_stack([axis[k] for axis, k in zip(self.axes, index, strict=True)])
+
+    def nearest(self, points: Floats) -> Ints:
+        """The flat index of the node nearest to each point; -1 if it is off the lattice."""
+        flat, found = self._index(np.floor(points / self.cell + 0.5))
+        return np.where(found, flat, -1)
+
+    def count_nearest(self, points: Floats) -> Floats:
+        """Give each point to its nearest node."""
+        flat = self.nearest(points[self._in_box(points)])
+        return np.bincount(flat[flat >= 0], minlength=prod(self.shape)).reshape(self.shape) * 1.0
+
+    def count_linear(self, points: Floats) -> Floats:
+        """Share each point among the nodes around it, which keeps its mean."""
+        scaled = points[self._in_box(points)] / self.cell
+        below = np.floor(scaled)
+        flat, shares = self._index(below)[0], (1 - (scaled - below).T, (scaled - below).T)
+        counts = np.zeros(prod(self.shape))
+        for corner in product((0, 1), repeat=len(self.nodes)):
+            weight = prod(shares[side][axis] for axis, side in enumerate(corner))
+            counts += np.bincount(flat + np.ravel_multi_index(corner, self.shape), weight, len(counts))
+        return counts.reshape(self.shape)
+
+    def _in_box(self, points: Floats) -> Bools:
+        below = np.floor(points / self.cell)
+        return ((below >= self.box[:, 0]) & (below <= self.box[:, 1])).all(axis=1)
+
+    def _index(self, multiples: Floats) -> tuple[Ints, Bools]:
+        flat, found = np.zeros(len(multiples), int), np.ones(len(multiples), bool)
+        for nodes, wanted in zip(self.nodes, multiples.T, strict=True):
+            index = np.minimum(nodes.searchsorted(wanted), len(nodes) - 1)
+            found &= nodes[index] == wanted
+            flat = flat * len(nodes) + index
+        return flat, found
+
+
+def convolve(values: Floats, kernel: Floats) -> Floats:
+    """Smooth every axis by one symmetric kernel. Direct sums leave no FFT round-off bumps."""
+    from scipy.ndimage import correlate1d
+
+    for axis in range(values.ndim):
+        values = correlate1d(values, kernel, axis, mode="constant")
+    return values
+
+
+def thicken(values: Floats, cells: int) -> Floats:
+    """Widen every superlevel set by some cells in each direction."""
+    from scipy.ndimage import maximum_filter
+
+    return maximum_filter(values, 2 * cells + 1, mode="nearest") if cells else values

@@ -1,0 +1,79 @@
+"""Rounded values, turned back into the intervals that they stand for."""
+
+import numpy as np
+
+from phreg._arrays import Bools, Floats, Ints, run_starts
+from phreg.smoothing.robust import robust_spread
+
+_FEWEST_HEAPS = 4
+
+
+def in_canonical_order(sample: Floats) -> Floats:
+    """Sort the rows, so that whatever is drawn for them cannot depend on their order."""
+    return sample[np.lexsort(sample.T[::-1])]
+
+
+def spread_ties(sample: Floats) -> tuple[Floats, Floats]:
+    """Spread tied values evenly over their rounding cells; the rows come back in another order.
+
+    Also returns each column's typical rounding step, which is zero if it has few ties.
+    """
+    steps = np.zeros(sample.shape[1])
+    tied = [k for k, column in enumerate(sample.T) if (np.diff(np.sort(column)) == 0).any()]
+    if not tied:
+        return sample, steps
+    # A fixed shuffle keeps one column's offsets unrelated to the other columns.
+    rng = np.random.default_rng(0)
+    spread = in_canonical_order(sample)
+    for k in tied:
+        shuffled = rng.permutation(len(spread))
+        order = shuffled[np.argsort(spread[shuffled, k], kind="stable")]
+        values, counts = _distinct(spread[order, k])
+        lower, width = _rounding_cells(values, counts)
+        rank = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
+        width = np.repeat(np.where(counts > 1, width, 0), counts)
+        start = np.repeat(np.where(counts > 1, lower, values), counts)
+        spread[order, k] = start + width * (rank + 0.5) / np.repeat(counts, counts)
+        steps[k] = np.median(width)
+    return spread, steps
+
+
+def in_point_mass(column: Floats) -> Bools:
+    """Mark values, such as excess zeros, that are far commoner than rounding can explain."""
+    values, counts = _distinct(np.sort(column))
+    beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
+    return np.isin(column, values[counts > 10 + 10 * beside])
+
+
+def _distinct(ordered: Floats) -> tuple[Floats, Ints]:
+    """Distinct values and their counts, taking 0.1 + 0.2 for 0.3."""
+    apart = np.diff(ordered) > 1e-13 * np.abs(ordered[1:]) + 1e-12 * robust_spread(ordered)
+    starts = run_starts(np.append(0, apart.cumsum()))
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
+def _rounding_cells(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """The lower end and width of each value's cell: halfway to its neighbours, except over holes."""
+    gaps = np.diff(values)
+    if len(gaps) > 1:
+        beside = np.maximum(np.append(gaps[1:], 0), np.append(0, gaps[:-1]))
+        gaps = np.where(gaps > 2.01 * beside, beside, gaps)
+    below, above = np.append(gaps[:1], gaps) / 2, np.append(gaps, gaps[-1:]) / 2
+    if period := _heaping_period(values, counts):
+        below, above = np.maximum(below, period / 2), np.maximum(above, period / 2)
+    return values - below, below + above
+
+
+def _heaping_period(values: Floats, counts: Ints) -> float:
+    """The spacing of single values that tower over their neighbours at regular intervals.
+
+    They arise when some rows are rounded more coarsely than others, as ages are to fives.
+    """
+    root = np.sqrt(counts + 0.375)
+    beside = np.maximum(np.append(root[1:], 0), np.append(0, root[:-1]))
+    gaps = np.diff(values[root - beside > 1.4])
+    if len(gaps) < _FEWEST_HEAPS - 1:
+        return 0.0
+    period = np.quantile(gaps, 0.4, method="lower")
+    regular = np.abs(gaps / period - np.round(gaps / period)) < 0.02
+    return float(period) if regular.mean() >= 0.75 else 0.0

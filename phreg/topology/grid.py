@@ -1,0 +1,81 @@
+"""Persistence of the superlevel sets of a grid, whose cells touch at faces, edges and corners."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from phreg._arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class MergeTree:
+    """The H0 persistence of a grid, peak by peak from the highest. Cells are flat indices.
+
+    Attributes
+    ----------
+    birth, death
+        The cell of each peak and of its saddle. Peaks that meet nothing higher above the
+        minimum die at the minimum. Ties can give a peak a bar of length zero.
+    basin
+        For each cell, the peak that steepest ascent leads to; -1 at the minimum.
+    meetings, saddles
+        The pairs of basins that meet, and the cells where they do, from the highest down.
+    """
+
+    birth: Ints
+    death: Ints
+    basin: Ints
+    meetings: Ints
+    saddles: Ints
+
+    def territories(self, seeds: Ints) -> Ints:
+        """Share out the peaks among some seed peaks, by number; -1 where no seed reaches."""
+        from phreg.topology._union_find import flood
+
+        owner = np.full(len(self.birth), -1)
+        owner[seeds[seeds >= 0]] = np.flatnonzero(seeds >= 0)
+        # The last entry serves the cells whose basin is -1.
+        return np.append(flood(owner, self.meetings), -1)
+
+
+def grid_persistence(values: Floats) -> MergeTree:
+    """Compute H0 by union-find. Cells at the minimum cost nothing, so clip what is negligible."""
+    from phreg.topology._union_find import sweep
+
+    if not np.isfinite(values).all():
+        raise ValueError("The grid holds NaN or infinity. Give every cell a finite value.")
+    lowest = int(values.argmin())
+    padded = np.pad(values, 1, constant_values=values.flat[lowest])
+    cells = np.flatnonzero(padded > values.flat[lowest])
+    if not len(cells):
+        only, none = np.array([lowest]), np.empty((0, 2), int)
+        return MergeTree(only, only, np.zeros(values.size, int), none, none[:, 0])
+    order = cells[np.argsort(-padded.ravel()[cells], kind="stable")]
+    strides = np.cumprod((1, *padded.shape[:0:-1]))[::-1]
+    offsets = np.array([step for step in product((-1, 0, 1), repeat=values.ndim) if any(step)])
+    basin, peaks, merges = sweep(order, offsets @ strides, padded.size)
+
+    def unpadded(flat: Ints) -> Ints:
+        position = np.array(np.unravel_index(flat, padded.shape)) - 1
+        return np.asarray(np.ravel_multi_index(tuple(position), values.shape))
+
+    saddles, death = unpadded(merges[:, 1]), np.full(len(peaks), lowest)
+    death[merges[:, 0]] = saddles
+    basin = basin.reshape(padded.shape)[(slice(1, -1),) * values.ndim].ravel()
+    return MergeTree(unpadded(peaks), death, basin, merges[:, 2:].copy(), saddles)
+
+
+def higher_persistence(values: Floats) -> list[tuple[Ints, Ints]]:
+    """The cells of birth and of death in H1, H2 and so on, by gudhi."""
+    from gudhi import CubicalComplex
+
+    # gudhi numbers cells in Fortran order, which is C order for the transpose.
+    cubical = CubicalComplex(top_dimensional_cells=-values.T.astype(float))
+    cubical.compute_persistence()
+    found = cubical.cofaces_of_persistence_pairs()[0]
+    pairs = [found[k] if k < len(found) else [] for k in range(1, values.ndim)]
+    cells = [np.asarray(pair, dtype=int).reshape(-1, 2) for pair in pairs]
+    return [(pair[:, 0], pair[:, 1]) for pair in cells]

@@ -1,0 +1,89 @@
+# Maps aesthetics to columns by name, so that R CMD check sees no undefined variables.
+mapping <- function(...) do.call(ggplot2::aes, lapply(list(...), as.name))
+
+#' @rdname plot.ph_regression
+#' @exportS3Method ggplot2::autoplot
+autoplot.ph_regression <- function(object, # nolint: object_name_linter.
+                                   which = c("fit", "derivative", "barcode"), ...) {
+  no_dots(...)
+  switch(match.arg(which),
+    fit = gg_fit(fit_layers(object), object) +
+      ggplot2::labs(subtitle = object$monotonicity$verdict),
+    derivative = ggplot2::ggplot(object$curve, mapping(x = "x", group = "piece")) +
+      ggplot2::geom_ribbon(
+        mapping(ymin = "lower", ymax = "upper"), stats::na.omit(object$curve),
+        fill = colours[["band"]]
+      ) +
+      ggplot2::geom_hline(yintercept = 0, linetype = 2) +
+      ggplot2::geom_line(mapping(y = "estimate")) +
+      ggplot2::labs(x = object$curve_name, y = object$slope_name),
+    barcode = ggplot2::ggplot(longest_bars(object)) +
+      ggplot2::geom_linerange(
+        mapping(xmin = "death", xmax = "birth", y = "rank", colour = "kind"),
+        linewidth = 3
+      ) +
+      ggplot2::scale_colour_manual(NULL, values = bar_colours) +
+      ggplot2::scale_y_continuous("bars", breaks = NULL) +
+      ggplot2::labs(x = object$slope_name)
+  )
+}
+
+#' @rdname plot.ph_regression
+#' @exportS3Method ggplot2::autoplot
+autoplot.curve_comparison <- function(object, ...) { # nolint: object_name_linter.
+  no_dots(...)
+  fits <- utils::head(object$fits, 24)
+  layers <- lapply(fits, fit_layers, range(lapply(fits, function(fit) fit$points$y)))
+  stack <- function(name) {
+    tables <- lapply(layers, `[[`, name)
+    group <- factor(rep(names(fits), vapply(tables, nrow, 1L)), names(fits))
+    cbind(do.call(rbind, unname(tables)), group = group)
+  }
+  gg_fit(sapply(names(layers[[1]]), stack, simplify = FALSE), fits[[1]]) +
+    ggplot2::facet_wrap("group")
+}
+
+#' @rdname plot.ph_regression
+#' @exportS3Method ggplot2::autoplot
+autoplot.phreg_density <- function(object, ...) { # nolint: object_name_linter.
+  no_dots(...)
+  names <- names(object$model)
+  if (length(names) == 1) {
+    modes <- data.frame(x1 = object$modes[[1]], x2 = object$modes$height)
+    curve <- data.frame(x1 = as.double(object$grid$axes[[1]]), x2 = as.double(object$grid$values))
+    layer <- ggplot2::geom_line(data = curve)
+  } else {
+    modes <- stats::setNames(object$modes[1:2], c("x1", "x2"))
+    rows <- coloured_rows(object)
+    layer <- ggplot2::geom_point(data = rows, colour = rows$colour, size = 1)
+  }
+  ggplot2::ggplot(modes, mapping(x = "x1", y = "x2")) +
+    layer +
+    ggplot2::geom_point(shape = 24, fill = colours[["falls"]], size = 3) +
+    ggplot2::coord_cartesian(object$limits[, 1], if (length(names) > 1) object$limits[, 2]) +
+    ggplot2::labs(x = names[1], y = c(names, "density")[2])
+}
+
+#' @rdname plot.ph_regression
+#' @exportS3Method ggplot2::autoplot
+autoplot.sizer_map <- function(object, ...) { # nolint: object_name_linter.
+  no_dots(...)
+  cells <- data.frame(x = object$x, h = as.double(object$h), state = names(sizer_colours)[object$state + 2])
+  ggplot2::ggplot(cells, mapping(x = "x", y = "h", fill = "state")) +
+    ggplot2::geom_tile() +
+    ggplot2::scale_y_log10("bandwidth") +
+    ggplot2::scale_fill_manual(NULL, values = sizer_colours)
+}
+
+gg_fit <- function(layers, fit) {
+  span <- mapping(xmin = "lower", xmax = "upper", y = "y", colour = "kind")
+  palette <- c(colours[c("rises", "falls")], peak = colours[["turn"]], valley = colours[["turn"]])
+  ggplot2::ggplot() +
+    ggplot2::geom_point(mapping(x = "x", y = "y"), layers$points, colour = colours[["data"]], size = 1) +
+    ggplot2::geom_line(mapping(x = "x", y = "fit", group = "piece"), layers$curve) +
+    ggplot2::geom_linerange(span, layers$strips, linewidth = 2, orientation = "y") +
+    ggplot2::geom_linerange(span, layers$turns, orientation = "y") +
+    ggplot2::geom_point(mapping(x = "location", y = "y", colour = "kind"), layers$turns, size = 2.5) +
+    ggplot2::scale_colour_manual(NULL, values = palette, limits = names(palette)) +
+    ggplot2::labs(x = fit$curve_name, y = response_label(fit))
+}

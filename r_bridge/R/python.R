@@ -1,0 +1,65 @@
+saved_format <- 1L
+python <- new.env(parent = emptyenv())
+
+.onLoad <- function(libname, pkgname) {
+  # A delayed import makes reticulate look for the environment "r-phreg".
+  python$phreg <- reticulate::import("phreg", delay_load = TRUE)
+}
+
+fail <- function(...) stop(..., call. = FALSE)
+
+call_python <- function(name, ...) {
+  arguments <- list(...)
+  bridge <- tryCatch(reticulate::import("phreg.bridge"), error = function(error) {
+    fail(
+      "phreg's Python half did not load: ", sub("\n.*", "", conditionMessage(error)),
+      "\nIn a clone of phreg run `Rscript r_bridge/install.R`, then restart R."
+    )
+  })
+  outcome <- bridge$call(name, arguments)
+  if (!is.null(outcome$error)) fail(outcome$error)
+  outcome$value
+}
+
+state_of <- function(fit) {
+  if (fit$format > saved_format) fail("This fit was saved by a newer phreg. Upgrade phreg.")
+  fit$state
+}
+
+ask <- function(fit, question, ...) {
+  options <- Filter(Negate(is.null), list(...))
+  answer <- call_python("ask", state = state_of(fit), question = question, options = options)
+  answer$table <- as_table(answer$table, fit$axis)
+  answer
+}
+
+as_table <- function(plain, axis = NULL) {
+  restore <- function(values, kind) {
+    if (kind == "text") {
+      return(as.character(unlist(values)))
+    }
+    values <- as.double(values)
+    values[is.nan(values)] <- NA
+    switch(kind,
+      integer = as.integer(values),
+      logical = as.logical(values),
+      time = ,
+      duration = from_seconds(values, kind, axis),
+      values
+    )
+  }
+  columns <- Map(restore, plain$columns, plain$kinds)
+  list2DF(stats::setNames(columns, sub("^pvalue$", "p.value", plain$names)))
+}
+
+named_options <- function(...) {
+  options <- list(...)
+  if (length(options) && (is.null(names(options)) || !all(nzchar(names(options))))) {
+    fail("Options need names, as in alpha = 0.01.")
+  }
+  options
+}
+
+no_dots <- function(...) {
+  if (...length()) fail("Unknown argument: ", toString(c(...names(), "(unnamed)")[1]), ".")
+}

@@ -1,0 +1,132 @@
+#' The shape of a regression curve
+#'
+#' Fits `y = m(x) + covariates`, and says whether `m` rises, whether it is convex and where its
+#' peaks are. The chance of any false claim about slope is at most `alpha`, and likewise for bends.
+#'
+#' @param formula As in [lm()]. The curve's variable is the first term, or the one in `s()`: a
+#'   number, date, time or duration. The other terms are covariates.
+#' @param data A data frame.
+#' @param subset,na.action As in [lm()].
+#' @param weights Precision weights, such as the trials behind a proportion.
+#' @param groups Cluster labels, for repeated measures.
+#' @param ... Options of the fit:
+#'   * `method`: `"multiscale"`, or `"paper"` for the procedure of Kumar and Dhar as published,
+#'     whose level is only nominal;
+#'   * `alpha` (0.05), and `bandwidth`, which affects the curve and barcode but no default verdict;
+#'   * for the default method, `cov_type` (`"auto"`, `"robust"` or `"serial"`) and the seed `rng`;
+#'   * for the paper's, `epsilon`, `kernel`, `truncate`, `thicken` and `neighborhood`.
+#' @return A plain list of class `ph_regression`, which works whole after [saveRDS()].
+#' @seealso [monotonicity()], [tidy.ph_regression()], [plot.ph_regression()], [compare_curves()]
+#' @examples
+#' fit <- ph_regression(dist ~ speed, cars)
+#' summary(fit)
+#' predict(fit, data.frame(speed = 10))
+#' @export
+ph_regression <- function(formula, data = NULL, subset, weights,
+                          na.action, ..., groups) { # nolint: object_name_linter.
+  frame <- model_frame(match.call(), curve_terms(formula, data), data, parent.frame())
+  parts <- regression_data(frame)
+  options <- fit_options(parts$r$axis, ...)
+  new_regression(call_python("regression", data = parts$python, options = options), parts$r)
+}
+
+fit_options <- function(axis, ...) {
+  options <- named_options(...)
+  spans <- intersect(names(options), c("bandwidth", "neighborhood"))
+  options[spans] <- lapply(options[spans], span_in_seconds, axis)
+  options
+}
+
+new_regression <- function(plain, model) {
+  fit <- c(plain, model)
+  for (name in c("barcode", "coefficients", "curve", "points", "bandwidth")) {
+    fit[[name]] <- as_table(fit[[name]], fit$axis)
+  }
+  for (name in c("monotonicity", "convexity", "modality")) {
+    fit[[name]]$table <- as_table(fit[[name]]$table, fit$axis)
+  }
+  fit$bandwidth <- fit$bandwidth[[1]]
+  fit$fitted.values <- predict_frame(fit, fit$model)
+  structure(fit, class = c("ph_regression", "phreg_fit"))
+}
+
+predict_frame <- function(fit, frame) {
+  columns <- list(to_seconds(frame[[fit$curve_name]], fit$axis, fit$curve_name))
+  if (nrow(fit$coefficients)) {
+    covariates <- covariate_matrix(attr(frame, "terms"), frame, fit$curve_name, fit$contrasts)
+    absent <- setdiff(fit$coefficients$term, colnames(covariates))
+    columns <- c(columns, columns_of(covariates), lapply(absent, function(.) columns[[1]] * NA))
+  }
+  predicted <- as.double(call_python("predict", state = state_of(fit), columns = columns))
+  stats::setNames(replace(predicted, is.nan(predicted), NA), rownames(frame))
+}
+
+#' Standard methods for fits
+#'
+#' `predict()` gives the curve plus the covariates' effects (`NA` outside the fitted range of the
+#' curve's variable), or a density. `coef()` gives the covariates' coefficients.
+#'
+#' @param object,x A fit.
+#' @param newdata A data frame; by default the fitted rows.
+#' @param ... Not used.
+#' @return What the generic usually returns. A summary prints as text.
+#' @examples
+#' fit <- ph_regression(Ozone ~ Temp + Wind, airquality)
+#' coef(fit)
+#' head(residuals(fit))
+#' @name phreg-methods
+NULL
+
+#' @rdname phreg-methods
+#' @export
+summary.phreg_fit <- function(object, ...) {
+  no_dots(...)
+  structure(list(text = object$summary), class = "summary.phreg_fit")
+}
+
+#' @export
+print.summary.phreg_fit <- function(x, ...) {
+  writeLines(x$text)
+  invisible(x)
+}
+
+#' @rdname phreg-methods
+#' @export
+print.phreg_fit <- function(x, ...) {
+  cat("<", class(x)[1], "> ", deparse1(stats::formula(x$terms)), "\n", sep = "")
+  print(if (inherits(x, "ph_regression")) glance(x) else tidy(x), row.names = FALSE)
+  invisible(x)
+}
+
+#' @rdname phreg-methods
+#' @importFrom stats nobs
+#' @export
+nobs.phreg_fit <- function(object, ...) object$nobs
+
+#' @rdname phreg-methods
+#' @export
+predict.ph_regression <- function(object, newdata = NULL, ...) {
+  no_dots(...)
+  if (is.null(newdata)) stats::fitted(object) else predict_frame(object, new_frame(object, newdata))
+}
+
+#' @rdname phreg-methods
+#' @export
+fitted.ph_regression <- function(object, ...) {
+  no_dots(...)
+  stats::napredict(object$na.action, object$fitted.values)
+}
+
+#' @rdname phreg-methods
+#' @export
+residuals.ph_regression <- function(object, ...) {
+  no_dots(...)
+  stats::naresid(object$na.action, as.double(object$model[[1]]) - object$fitted.values)
+}
+
+#' @rdname phreg-methods
+#' @export
+coef.ph_regression <- function(object, ...) {
+  no_dots(...)
+  stats::setNames(object$coefficients$estimate, object$coefficients$term)
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(phreg)
+
+test_check("phreg")
