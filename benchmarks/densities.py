@@ -28,7 +28,9 @@ class Mixture:
     def pdf(self, points: Any, blur: Any = 0) -> Any:
         """The density, convolved with a normal of covariance `blur`."""
         total = sum(part[0] for part in self.parts)
-        return sum(w / total * multivariate_normal(m, c + blur).pdf(points) for w, m, c in self.parts)
+        return sum(
+            w / total * multivariate_normal(m, c + blur).pdf(points) for w, m, c in self.parts
+        )
 
 
 def _line(name: str, n_modes: int, *parts: tuple[float, float, float]) -> Mixture:

@@ -1,6 +1,8 @@
 """Seeded parallel runs with a progress bar, timing, and the tables that the docs include."""
 
 import argparse
+import re
+import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,13 +13,13 @@ import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-RESULTS = Path(__file__).parent.parent / "docs" / "results"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 def main(
     description: str | None, parts: dict[str, Callable[[float], list[dict[str, Any]]]]
-) -> None:
-    """Run the parts named on the command line, and save each one's table."""
+) -> bool:
+    """Run the parts named on the command line; say whether their tables were saved."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)} (default: all)")
     parser.add_argument("--scale", type=float, default=1, help="share of the runs; 1 saves tables")
@@ -26,8 +28,16 @@ def main(
         table = markdown(parts[name](arguments.scale))
         print(f"\n{name}\n{table}", flush=True)
         if arguments.scale == 1:
-            RESULTS.mkdir(exist_ok=True)
-            (RESULTS / f"{name}.md").write_text(table, encoding="utf-8")
+            save(name, table)
+    return bool(arguments.scale == 1)
+
+
+def save(name: str, table: str) -> None:
+    """Replace the table that follows <!-- name --> in the docs."""
+    page = DOCS / "measurements.md"
+    marked = rf"(<!-- {name} -->\n\n)(\|.*\n)*"
+    text = re.sub(marked, lambda found: found[1] + table, page.read_text(encoding="utf-8"))
+    page.write_text(text, encoding="utf-8")
 
 
 def generator(name: str, run: int) -> np.random.Generator:
@@ -77,3 +87,9 @@ def markdown(rows: Sequence[dict[str, Any]]) -> str:
     return "".join(
         f"| {' | '.join(line)} |\n" for line in (columns, ["---"] * len(columns), *cells)
     )
+
+
+def run_r(script: str, *arguments: Any) -> str:
+    """Run a script of this folder with Rscript, and return what it prints."""
+    command = ["Rscript", str(Path(__file__).with_name(script)), *map(str, arguments)]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout

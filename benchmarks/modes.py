@@ -48,7 +48,7 @@ UNIMODAL: dict[str, Draw] = {
     "Thin ridge": ridge,
 }
 SIZES = 30, 300, 10_000
-RUNS = {1: (1000, 1000, 400), 2: (400, 200, 60), 3: (200, 100, 30), 4: (60, 30, 20)}
+RUNS = {1: (1000, 1000, 400), 2: (200, 100, 30), 3: (100, 50, 12), 4: (50, 20, 8)}
 
 
 def extra_trial(draw: Draw, size: tuple[int, int], rng: np.random.Generator) -> bool:
@@ -75,7 +75,10 @@ def level_trial(rng: np.random.Generator) -> list[bool]:
 
 def levels(scale: float) -> list[Row]:
     shares = repeat("levels", level_trial, 2000 * scale).mean(axis=0)
-    return [{"alpha": a, "Extra modes": percent(s)} for a, s in zip((0.2, 0.05, 0.01), shares, strict=True)]
+    return [
+        {"alpha": a, "Extra modes": percent(s)}
+        for a, s in zip((0.2, 0.05, 0.01), shares, strict=True)
+    ]
 
 
 def power_trial(number: int, n: int, rng: np.random.Generator) -> list[bool]:
@@ -86,7 +89,9 @@ def power_trial(number: int, n: int, rng: np.random.Generator) -> list[bool]:
 
 def power(scale: float) -> list[Row]:
     cases = [(6, 500), (8, 500), (9, 500), (10, 500), (10, 2000)]
-    shares = [repeat(f"{case}", partial(power_trial, *case), 1000 * scale).mean(axis=0) for case in cases]
+    shares = [
+        repeat(f"{case}", partial(power_trial, *case), 1000 * scale).mean(axis=0) for case in cases
+    ]
     names = [f"{k}. {MARRON_WAND[k].name}, n = {n}" for k, n in cases]
     shares.insert(4, np.mean(shares[:4], axis=0))
     names.insert(4, "Mean of those four")
@@ -100,7 +105,13 @@ def power(scale: float) -> list[Row]:
 def faithful(scale: float) -> list[Row]:
     data = datasets.load("faithful")
     return [
-        {"Columns": formula, **{m: DensityModes.from_formula(formula, data).fit(m).n_modes for m in ("multiscale", "paper")}}
+        {
+            "Columns": formula,
+            **{
+                m: DensityModes.from_formula(formula, data).fit(m).n_modes
+                for m in ("multiscale", "paper")
+            },
+        }
         for formula in ("~ eruptions", "~ waiting", "~ eruptions + waiting")
     ]
 
@@ -119,15 +130,36 @@ def example(scale: float) -> list[Row]:
     methods: list[tuple[str, Any, int, str]] = [
         ("Default", lambda s: DensityModes(s).fit().locations, 200, ""),
         ("Paper", lambda s: DensityModes(s).fit("paper").locations, 200, "89%, 3.11, 0.129"),
-        ("Paper, thickening=2", lambda s: DensityModes(s).fit("paper", thickening=2).locations, 200, ""),
+        (
+            "Paper, thickening=2",
+            lambda s: DensityModes(s).fit("paper", thickening=2).locations,
+            200,
+            "",
+        ),
     ]
-    printed = {0.05: "0%, 7.95, 0.101", 0.15: "0%, 4, 0.154", 0.2425: "37%, 2.51, 0.167", 0.3: "0%, 1.65, 0.267"}
-    methods += [(f"Mean shift, b = {b}", partial(mean_shift, b), 10, row) for b, row in printed.items()]
+    printed = {
+        0.05: "0%, 7.95, 0.101",
+        0.15: "0%, 4, 0.154",
+        0.2425: "37%, 2.51, 0.167",
+        0.3: "0%, 1.65, 0.267",
+    }
+    methods += [
+        (f"Mean shift, b = {b}", partial(mean_shift, b), 10, row) for b, row in printed.items()
+    ]
     rows = []
     for name, locate, runs, row in methods:
-        exact, count, hausdorff = repeat(name, partial(example_trial, locate), runs * scale).mean(axis=0)
+        exact, count, hausdorff = repeat(name, partial(example_trial, locate), runs * scale).mean(
+            axis=0
+        )
         rows.append(
-            {"Method": name, "Runs": runs, "Exactly 3": f"{exact:.0%}", "Mean count": f"{count:.2f}", "Hausdorff": f"{hausdorff:.3f}", "Printed in Table 1": row}
+            {
+                "Method": name,
+                "Runs": runs,
+                "Exactly 3": f"{exact:.0%}",
+                "Mean count": f"{count:.2f}",
+                "Hausdorff": f"{hausdorff:.3f}",
+                "Printed in Table 1": row,
+            }
         )
     return rows
 
@@ -154,7 +186,14 @@ def cost(scale: float) -> list[Row]:
     for d in RUNS:
         ours, memory = in_new_process(partial(cost_trial, d))
         theirs = in_new_process(partial(mean_shift_seconds, d))
-        rows.append({"d": d, "Time": f"{ours:.1f} s", "Memory": f"{memory:.0f} MB", "Mean shift": f"{theirs:.1f} s"})
+        rows.append(
+            {
+                "d": d,
+                "Time": f"{ours:.1f} s",
+                "Memory": f"{memory:.0f} MB",
+                "Mean shift": f"{theirs:.1f} s",
+            }
+        )
     return rows
 
 

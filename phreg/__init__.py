@@ -8,4 +8,11 @@ from phreg.regression.model import PHRegression
 from phreg.topology import Barcode
 
 __version__ = "0.1.0"
-__all__ = ["Barcode", "DensityModes", "PHRegression", "TopologicalKDE", "compare_curves", "datasets"]
+__all__ = [
+    "Barcode",
+    "DensityModes",
+    "PHRegression",
+    "TopologicalKDE",
+    "compare_curves",
+    "datasets",
+]

@@ -32,3 +32,25 @@ def reduce_ranges(reduce: np.ufunc, values: Floats, start: Ints, stop: Ints) -> 
     """Reduce ``values[start:stop]`` for each of many non-empty ranges, which may overlap."""
     padded = np.concatenate((values, values[:1]))
     return reduce.reduceat(padded, np.column_stack((start, stop)).ravel())[::2]
+
+
+def sort_with_order(x: Floats) -> tuple[Floats, Ints]:
+    """Sort doubles, keeping ties in order, and return the permutation too.
+
+    Sorting keys that carry the row number in their low bits is several times faster than
+    argsort, and stays so when the data outgrow the processor's cache.
+    """
+    low_bits = (1 << len(x).bit_length()) - 1
+    keys = np.abs(x - x.min()).view(np.int64)
+    keys &= ~low_bits
+    keys |= np.arange(len(x))
+    keys.sort()
+    order = keys & low_bits
+    ordered = x[order]
+    if (ordered[1:] < ordered[:-1]).any():
+        keys &= ~low_bits
+        same = keys[1:] == keys[:-1]
+        close = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        mended = close[np.argsort(ordered[close], kind="stable")]
+        order[close], ordered[close] = order[mended], ordered[mended]
+    return ordered, order

@@ -13,7 +13,10 @@ from phreg import PHRegression, compare_curves
 
 @pytest.fixture
 def sites(rng):
-    x, site = rng.random(605), np.repeat(["hill1", "hill2", "line1", "line2", "tiny"], [150] * 4 + [5])
+    x, site = (
+        rng.random(605),
+        np.repeat(["hill1", "hill2", "line1", "line2", "tiny"], [150] * 4 + [5]),
+    )
     y = np.where(np.char.startswith(site, "hill"), 8 * x * (1 - x), x) + rng.normal(0, 0.2, 605)
     return pd.DataFrame({"x": x, "y": y, "site": site, "w": rng.uniform(1, 2, 605)})
 
@@ -21,7 +24,9 @@ def sites(rng):
 def test_table_holds_every_group(sites):
     comparison = compare_curves("y ~ x", sites, by="site")
     table = comparison.to_frame().set_index("site")
-    assert table["monotonicity"].tolist() == ["non-monotone"] * 2 + ["increasing"] * 2 + ["not fitted"]
+    assert table["monotonicity"].tolist() == ["non-monotone"] * 2 + ["increasing"] * 2 + [
+        "not fitted"
+    ]
     assert table["peak"][:2].tolist() == pytest.approx([0.5, 0.5], abs=0.1)
     assert "at least 8" in table.loc["tiny", "note"]
     assert "4 of 5 fitted" in str(pickle.loads(pickle.dumps(comparison)).summary())
@@ -40,7 +45,9 @@ def test_each_fit_is_the_single_fit_at_a_share_of_alpha(sites):
 def test_distances_cluster_the_shapes(sites):
     comparison = compare_curves("y ~ x", sites, by="site")
     distances = comparison.distances
-    assert distances.loc["hill1", "line1"] == comparison["hill1"].barcode().bottleneck(comparison["line1"].barcode())
+    assert distances.loc["hill1", "line1"] == comparison["hill1"].barcode().bottleneck(
+        comparison["line1"].barcode()
+    )
     labels = fcluster(linkage(squareform(distances)), 2, "maxclust")
     assert labels[0] == labels[1] != labels[2] == labels[3]
 
@@ -63,7 +70,12 @@ def test_errors_are_raised_and_not_tabulated(sites):
 
 def test_a_local_dask_cluster_gives_the_same_table(sites):
     expected = compare_curves("y ~ np.sqrt(x)", sites, by="site").to_frame()
-    cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    cluster = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with Client(**cluster) as client, joblib.parallel_config(backend="dask"):
         table = compare_curves("y ~ np.sqrt(x)", sites, by="site", n_jobs=-1).to_frame()
         assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0

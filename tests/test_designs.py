@@ -37,7 +37,9 @@ def test_covariates_match_least_squares_and_remove_a_false_shape(study):
     assert result.monotonicity().verdict == "inconclusive"
     assert PHRegression.from_formula("y ~ x", study).fit().monotonicity().verdict == "non-monotone"
     assert result.resid.std() == pytest.approx(0.5, rel=0.1)
-    assert result.predict(study.tail(3)).tolist() == pytest.approx(result.fittedvalues.tail(3).tolist())
+    assert result.predict(study.tail(3)).tolist() == pytest.approx(
+        result.fittedvalues.tail(3).tolist()
+    )
     with pytest.raises(ValueError, match="level 'd'"):
         result.predict(study.assign(site="d"))
 
@@ -71,7 +73,9 @@ def test_covariates_that_cannot_be_told_from_the_curve(study, terms, message):
 
 def test_proportions_with_their_trials(rng):
     x, trials = np.linspace(0, 1, 30), rng.integers(20, 200, 30)
-    data = pd.DataFrame({"x": x, "n": trials, "p": rng.binomial(trials, 0.1 + 2 * x * (1 - x)) / trials})
+    data = pd.DataFrame(
+        {"x": x, "n": trials, "p": rng.binomial(trials, 0.1 + 2 * x * (1 - x)) / trials}
+    )
     result = PHRegression.from_formula("p ~ x", data, weights="n").fit()
     assert result.modality().n_peaks == 1
     assert reading(PHRegression(data["p"], x, weights=trials / 1e6).fit()) == reading(result)
@@ -89,7 +93,10 @@ def test_zero_weights_drop_rows_and_negative_ones_are_refused(hill):
 
 def test_clusters_stop_false_claims(rng):
     cluster = np.repeat(np.arange(30), 10)
-    samples = [(rng.normal(size=30)[cluster] + rng.normal(size=300), rng.random(30)[cluster]) for _ in range(40)]
+    samples = [
+        (rng.normal(size=30)[cluster] + rng.normal(size=300), rng.random(30)[cluster])
+        for _ in range(40)
+    ]
     assert claims(PHRegression(y, x, groups=cluster).fit() for y, x in samples) <= 5
     assert claims(PHRegression(y, x).fit(cov_type="robust") for y, x in samples) >= 30
 
@@ -129,7 +136,9 @@ def test_autoregression_recovers_its_coefficients(rng):
 def test_block_sums_match_the_full_matrix():
     autocovariance, edges = 0.7 ** np.arange(12), np.array([0, 1, 5, 12])
     member = np.repeat(np.eye(3), np.diff(edges), axis=0)
-    assert _block_sums(autocovariance, edges) == pytest.approx(member.T @ toeplitz(autocovariance) @ member)
+    assert _block_sums(autocovariance, edges) == pytest.approx(
+        member.T @ toeplitz(autocovariance) @ member
+    )
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,8 @@ def test_transformations(hill, term, transform):
 
 
 @pytest.mark.parametrize(
-    "origin", [pd.Timestamp("2020-03-01"), pd.Timestamp("2020-03-01", tz="Asia/Tokyo"), pd.Timedelta(days=3)]
+    "origin",
+    [pd.Timestamp("2020-03-01"), pd.Timestamp("2020-03-01", tz="Asia/Tokyo"), pd.Timedelta(days=3)],
 )
 def test_times_stay_times(hill, origin):
     day = pd.Timedelta(days=1)
@@ -109,7 +110,9 @@ def test_times_stay_times(hill, origin):
     result, plain = fit("y ~ x", data), fit("y ~ x", hill)
     assert same(result, plain)
     peak = result.modality().to_frame().iloc[0]
-    assert (peak["location"] - origin) / day == pytest.approx(plain.modality().to_frame()["location"][0])
+    assert (peak["location"] - origin) / day == pytest.approx(
+        plain.modality().to_frame()["location"][0]
+    )
     assert result.bandwidth / day == pytest.approx(plain.bandwidth)
     assert result.monotonicity((None, origin + 5 * day)).verdict == "increasing"
     assert result.modality((peak["lower"], peak["upper"])).n_peaks == 1

@@ -24,7 +24,9 @@ def test_cars_as_the_text_describes_them():
 
 def test_motorcycle():
     data = datasets.load("mcycle").sample(frac=1, random_state=0)
-    result = PHRegression.from_formula("accel ~ times", data).fit("paper", bandwidth=2.5, epsilon=0.1)
+    result = PHRegression.from_formula("accel ~ times", data).fit(
+        "paper", bandwidth=2.5, epsilon=0.1
+    )
     valley, peak = result.barcode((15, 25)), result.barcode((25, 35))
     assert np.asarray(valley) == pytest.approx(np.array([[12.8, -10], [-8, -9.8]]))
     assert np.asarray(peak) == pytest.approx(np.array([[13, -3]]))
@@ -45,7 +47,10 @@ def test_modality_and_convexity_rules(kernel, rng):
     assert peaks["location"].to_numpy() == pytest.approx([-0.5, 0.5], abs=0.08)
     bowl = PHRegression(x**2 + 10 * noise, x).fit("paper", **options)
     assert bowl.convexity((-0.4, 0.4)).verdict == "convex"
-    assert PHRegression(noise - np.exp(x), x).fit("paper", kernel=kernel).monotonicity().verdict == "decreasing"
+    assert (
+        PHRegression(noise - np.exp(x), x).fit("paper", kernel=kernel).monotonicity().verdict
+        == "decreasing"
+    )
 
 
 def test_constant_response():

@@ -34,7 +34,9 @@ def test_slope_and_fit_match_brute_force(mcycle):
     data, band = datasets.load("mcycle"), mcycle.derivative()
     arguments = data["times"], data["accel"], mcycle.bandwidth
     assert band["estimate"].to_numpy() == pytest.approx(local_linear(band["x"], *arguments)[1])
-    assert mcycle.fittedvalues.to_numpy() == pytest.approx(local_linear(data["times"], *arguments)[0])
+    assert mcycle.fittedvalues.to_numpy() == pytest.approx(
+        local_linear(data["times"], *arguments)[0]
+    )
     assert (mcycle.fittedvalues + mcycle.resid).to_numpy() == pytest.approx(data["accel"])
 
 
@@ -63,7 +65,10 @@ def test_barcode_matches_gudhi_and_is_located(mcycle, negate):
 def test_noise_free_monotone_data_never_fall(seed):
     rng = np.random.default_rng(seed)
     x = awkward_x(rng)
-    y = sum(rng.exponential() * np.clip((x - rng.choice(x)) * 10 ** rng.uniform(0, 3), 0, 1) for _ in range(3))
+    y = sum(
+        rng.exponential() * np.clip((x - rng.choice(x)) * 10 ** rng.uniform(0, 3), 0, 1)
+        for _ in range(3)
+    )
     result = PHRegression(y, x).fit()
     assert result.monotonicity().verdict in ("increasing", "inconclusive")
     assert result.derivative()["estimate"].min() > -1e-7
@@ -94,7 +99,9 @@ def test_noise_free_shapes_are_found_and_round_off_is_not(n, truth, monotonicity
     assert reading(PHRegression(truth(x), x + 2000).fit())[:2] == (monotonicity, convexity)
 
 
-@pytest.mark.parametrize(("shift", "x_unit", "y_unit"), [(1e9, 1, 1), (0, 1e9, 1e-9), (0, 1e-9, 1e9)])
+@pytest.mark.parametrize(
+    ("shift", "x_unit", "y_unit"), [(1e9, 1, 1), (0, 1e9, 1e-9), (0, 1e-9, 1e9)]
+)
 @pytest.mark.parametrize("name", ["mcycle", "cars", "nile"])
 def test_units_and_row_order_change_nothing(name, shift, x_unit, y_unit):
     data = datasets.load(name)
@@ -105,7 +112,9 @@ def test_units_and_row_order_change_nothing(name, shift, x_unit, y_unit):
     assert moved.bandwidth == pytest.approx(plain.bandwidth * x_unit, rel=1e-5)
     ours, theirs = plain.monotonicity().evidence, moved.monotonicity().evidence
     assert (theirs["lower"].to_numpy() - shift) / x_unit == pytest.approx(ours["lower"])
-    assert np.asarray(moved.barcode()) * x_unit / y_unit == pytest.approx(np.asarray(plain.barcode()), rel=1e-4)
+    assert np.asarray(moved.barcode()) * x_unit / y_unit == pytest.approx(
+        np.asarray(plain.barcode()), rel=1e-4
+    )
 
 
 def test_noise_sorted_within_ties_rarely_gives_a_claim(rng):
@@ -163,7 +172,10 @@ def test_results_are_immutable_picklable_and_repeatable(hill):
     text, predicted = str(result.summary()), result.predict(hill.head())
     pd.testing.assert_frame_equal(hill, before)
     assert np.array_equal(np.random.get_state()[1], state)  # noqa: NPY002
-    assert str(PHRegression.from_formula("y ~ center(local_function(x))", hill).fit().summary()) == text
+    assert (
+        str(PHRegression.from_formula("y ~ center(local_function(x))", hill).fit().summary())
+        == text
+    )
     hill.loc[:, "y"] = 0.0
     copy = pickle.loads(pickle.dumps(result))
     assert str(copy.summary()) == text

@@ -54,9 +54,11 @@ def test_comparison_says_what_sizer_ignores():
 
 
 def test_a_broken_r_gives_one_clear_error(tmp_path):
-    code = "import phreg; phreg.DensityModes(phreg.datasets.load('galaxies')).fit('paper').sizer()"
+    code = "import phreg; phreg.DensityModes(list(range(20))).fit('paper').sizer()"
     environment = {"R_HOME": str(tmp_path), "PATH": str(tmp_path)}
-    run = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+    )
     assert "pip install '.[r]'" in run.stderr.splitlines()[-1]
 
 

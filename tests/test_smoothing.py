@@ -4,7 +4,8 @@ from helpers import local_linear as brute_force
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phreg.smoothing.cells import Cells, Rows, sort_with_order
+from phreg._arrays import sort_with_order
+from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.nadaraya_watson import hat_matrix, local_linear, nadaraya_watson
 
 
@@ -27,7 +28,8 @@ def test_cells_never_split_ties_and_keep_the_mean(rng):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "shape"), [("gaussian", lambda u: np.exp(-u * u / 2)), ("cauchy", lambda u: 1 / (1 + u * u))]
+    ("kernel", "shape"),
+    [("gaussian", lambda u: np.exp(-u * u / 2)), ("cauchy", lambda u: 1 / (1 + u * u))],
 )
 def test_derivative_matches_finite_differences(kernel, shape, rng):
     x, y, points = rng.random(50), rng.normal(size=50), rng.random(9)

@@ -3,8 +3,9 @@ import pytest
 from helpers import gudhi_bars
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
-from phreg.topology import Barcode, line_persistence
+from phreg.topology import Barcode, grid_persistence, higher_persistence, line_persistence
 
 
 def barcode(*bars):
@@ -36,3 +37,31 @@ def test_longest_bar_comes_first_and_cannot_be_changed():
     table = bars.to_frame()
     table.iloc[0, 0] = 0
     assert np.asarray(bars).tolist() == [[5, 1], [3, 2]]
+
+
+@given(
+    arrays(
+        float,
+        array_shapes(min_dims=1, max_dims=4, max_side=6),
+        elements=st.integers(0, 4),
+        fill=st.nothing(),
+    )
+)
+def test_grid_matches_gudhi(values):
+    tree, flat = grid_persistence(values), values.ravel()
+    bars = list(zip(flat[tree.birth], flat[tree.death], strict=True))
+    assert sorted(bars[:1] + [bar for bar in bars[1:] if bar[0] > bar[1]]) == gudhi_bars(values)
+
+
+def test_territories_split_at_the_lowest_pass():
+    tree = grid_persistence(np.array([0, 9, 5, 6, 1, 4, 3, 8, 0.0]))
+    owners = tree.territories(tree.basin[[1, 7]])[tree.basin]
+    assert owners.tolist() == [-1, 0, 0, 0, 0, 1, 1, 1, -1]
+
+
+def test_a_loop_is_located_on_an_oblong_grid():
+    values = np.zeros((5, 8))
+    values[1:4, 3:6], values[2, 4], values[1, 4] = 5, 1, 3
+    ((birth, death),) = higher_persistence(values)
+    assert np.unravel_index([*birth, *death], values.shape)[0].tolist() == [1, 2]
+    assert values.ravel()[[*birth, *death]].tolist() == [3, 1]

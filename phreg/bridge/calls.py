@@ -16,7 +16,17 @@ from phreg.regression.results import PHRegressionResults
 from phreg.report.densities import view_limits
 
 Plain = dict[str, Any]
-_WHOLE_NUMBERS = {"rng", "bins", "thickening", "grid_size", "steps", "derivative", "grid_length", "dimension", "n_jobs"}
+_WHOLE_NUMBERS = {
+    "rng",
+    "bins",
+    "thickening",
+    "grid_size",
+    "steps",
+    "derivative",
+    "grid_length",
+    "dimension",
+    "n_jobs",
+}
 
 
 def regression(data: Plain, options: Plain) -> Plain:
@@ -52,10 +62,16 @@ def density(model: str, columns: list[Any], names: Any, options: Plain) -> Plain
         "limits": view_limits(result._sample.values, result.locations).flatten(),
     }
     axes, values = result._grid()
-    plain["grid"] = {"axes": [axis.copy() for axis in axes], "values": values.flatten("F").astype(float)}
+    plain["grid"] = {
+        "axes": [axis.copy() for axis in axes],
+        "values": values.flatten("F").astype(float),
+    }
     if model == "density_modes":
         return plain | {"labels": result.labels.to_numpy(float)}
-    return plain | {"loss": plain_table(result.loss), "bandwidth_matrix": result.bandwidth_matrix.flatten()}
+    return plain | {
+        "loss": plain_table(result.loss),
+        "bandwidth_matrix": result.bandwidth_matrix.flatten(),
+    }
 
 
 def ask(state: Plain, question: str, options: Plain) -> Any:
@@ -82,7 +98,9 @@ def _regression_data(data: Plain, axis: Axis | None = None) -> RegressionData:
     x = from_seconds(data["columns"][0], data["kind"], data.get("zone"))
     exog = pd.DataFrame(dict(enumerate([x, *map(np.atleast_1d, data["columns"][1:])])))
     y = pd.Series(np.atleast_1d(data["y"]), name=data["response"])
-    weights, groups = (None if data.get(k) is None else np.atleast_1d(data[k]) for k in ("weights", "groups"))
+    weights, groups = (
+        None if data.get(k) is None else np.atleast_1d(data[k]) for k in ("weights", "groups")
+    )
     return read_arrays(y, exog.set_axis(names, axis=1), weights, groups, "drop", axis)
 
 
@@ -113,7 +131,9 @@ def _common(result: Any) -> Plain:
 
 
 def _regression(result: PHRegressionResults) -> Plain:
-    curve = result.derivative().assign(fit=result._level(result._curve.x), piece=result._curve.piece)
+    curve = result.derivative().assign(
+        fit=result._level(result._curve.x), piece=result._curve.piece
+    )
     turns = np.array([turn.location for turn in result._turns(result._range)])
     points = pd.DataFrame({"x": result._data.axis.decode(result._data.x), "y": result._adjusted_y})
     return _common(result) | {

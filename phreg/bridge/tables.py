@@ -22,7 +22,11 @@ def plain_table(table: pd.DataFrame) -> dict[str, Any]:
         if kind in ("time", "duration"):
             column = column / _SECOND
         kinds.append(kind)
-        columns.append(list(map(str, column)) if kind == "text" else column.to_numpy(float, na_value=np.nan, copy=True))
+        columns.append(
+            list(map(str, column))
+            if kind == "text"
+            else column.to_numpy(float, na_value=np.nan, copy=True)
+        )
     return {"names": list(map(str, table.columns)), "kinds": kinds, "columns": columns}
 
 
@@ -40,5 +44,11 @@ def from_seconds(values: Any, kind: str, zone: Any = None) -> Any:
 
 def on_axis(values: Any, axis: Axis) -> Any:
     """Rebuild values of a fitted curve's variable."""
-    kind = "double" if axis.unit is None else "duration" if isinstance(axis.origin, pd.Timedelta) else "time"
+    kind = (
+        "double"
+        if axis.unit is None
+        else "duration"
+        if isinstance(axis.origin, pd.Timedelta)
+        else "time"
+    )
     return from_seconds(values, kind, getattr(axis.origin, "tz", None))

@@ -89,7 +89,9 @@ class RegressionData(ReadOnlyArrays):
     design: FormulaDesign | ArrayDesign
 
 
-def read_arrays(endog: Any, exog: Any, weights: Any, groups: Any, missing: str, axis: Axis | None = None) -> RegressionData:
+def read_arrays(
+    endog: Any, exog: Any, weights: Any, groups: Any, missing: str, axis: Axis | None = None
+) -> RegressionData:
     """Validate arrays; the first column of `exog` is the curve's variable."""
     labelled = [v for v in (endog, exog) if isinstance(v, pd.Series | pd.DataFrame)]
     y = as_column(endog, "y")

@@ -41,7 +41,9 @@ class Sample(ReadOnlyArrays):
             )
         for column, numbers in zip(columns, values.T, strict=True):
             if np.ptp(numbers) <= 1e-12 * np.abs(numbers).max():
-                raise ValueError(f"{column.name!r} is constant, so it has no density. Leave it out.")
+                raise ValueError(
+                    f"{column.name!r} is constant, so it has no density. Leave it out."
+                )
         return cls(values, tuple(str(column.name) for column in columns), index, kept)
 
     def points(self, points: Any) -> Floats:

@@ -28,9 +28,7 @@ def bracket(sample: Floats) -> tuple[Floats, Floats, Floats]:
 def losses_at(sample: Floats, matrix: Floats, multiples: Floats) -> Floats:
     """The loss, with unsquared lifetimes, at multiples of a bandwidth."""
     binned = BinnedKDE.of(sample, matrix, multiples.max())
-    # Below this a lone point is invisible, so clipping hides no bump and saves most of the work.
-    loss = Loss(floor=min(1e-3, 0.05 / len(sample)))
-    return np.array([loss.of(binned.density(multiple)) for multiple in multiples])
+    return np.array([Loss().of(binned.density(multiple)) for multiple in multiples])
 
 
 def pilot_matrix(sample: Floats) -> Floats:

@@ -12,7 +12,6 @@ from phreg.smoothing.kde import BinnedKDE
 from phreg.topology import grid_persistence, higher_persistence
 
 ALPHA = 0.05
-_NEGLIGIBLE_ROWS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +29,7 @@ class Bumps(ReadOnlyArrays):
         """Find the bars, and test each against counting noise."""
         n, d = sample.shape
         binned = BinnedKDE.of(sample, matrix)
-        lone_row = (2 * np.pi) ** (-d / 2) / n
-        density = np.maximum(binned.density(), np.float32(_NEGLIGIBLE_ROWS * lone_row))
+        density = binned.density()
         if dimension:
             birth, death = higher_persistence(density)[dimension - 1]
         else:
@@ -43,8 +41,10 @@ class Bumps(ReadOnlyArrays):
 
         # The variance of the estimate is that of a count, smoothed by the squared kernel.
         as_count = n * (4 * np.pi) ** (d / 2)
-        narrow = binned.density(np.sqrt(0.5)).ravel()
-        dispersion = np.maximum((narrow[birth] + narrow[death]) / (values[birth] + values[death]), 1)
+        narrow = binned.density(np.sqrt(0.5), 0).ravel()
+        dispersion = np.maximum(
+            (narrow[birth] + narrow[death]) / (values[birth] + values[death]), 1
+        )
         peak, saddle = (values[cells] * as_count / dispersion for cells in (birth, death))
         significant = standout(peak, saddle, n) > threshold(n, ALPHA)
         significant[:1] |= dimension == 0

@@ -105,7 +105,9 @@ class TopologicalKDE(SampleModel):
             _descend(values, **options) if method == "paper" else (*bracket(values), None)
         )
         bumps = Bumps.of(values, matrix)
-        return TopologicalKDEResults(method, self._sample, matrix, multiples, losses, descent, bumps)
+        return TopologicalKDEResults(
+            method, self._sample, matrix, multiples, losses, descent, bumps
+        )
 
     def _refuse_collinear(self) -> None:
         correlation = robust_correlation(self._sample.values)
@@ -113,8 +115,8 @@ class TopologicalKDE(SampleModel):
         if strength[0] < 1e-10:
             names = np.array(self._sample.names)[np.abs(directions[:, 0]) > 0.01]
             raise ValueError(
-                f"The columns {', '.join(map(repr, names.tolist()))} are collinear, so they have no "
-                "joint density. Leave one out."
+                f"The columns {', '.join(map(repr, names.tolist()))} are collinear, so they "
+                "have no joint density. Leave one out."
             )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from phreg.smoothing.ties import in_canonical_order
 GRID_SIZE = {1: 200, 2: 100, 3: 40, 4: 20}
 _LIMITS = 0.01, 5.0
 _PADDING = 0.2
-_ENTRIES_AT_ONCE = 1 << 20
+_ENTRIES_AT_ONCE = 1 << 16
 _MOST_START_ROWS = 5000
 _CALM_STEPS = 5
 
@@ -34,17 +34,25 @@ class Objective:
         shares = np.linspace(-_PADDING, 1 + _PADDING, self.grid_size)
         return lowest[:, None] + extent[:, None] * shares
 
+    @cached_property
+    def _distinct(self) -> tuple[Floats, Floats]:
+        """The distinct rows, and how often each occurs."""
+        rows, counts = np.unique(self.sample, axis=0, return_counts=True)
+        return rows, counts * 1.0
+
     def kernel_sums(self, bandwidth: float) -> Floats:
         """The estimate up to a constant. The kernel is a product, so matrix products do it."""
-        axes, (n, d) = self.axes, self.sample.shape
+        axes, (distinct, counts), d = self.axes, self._distinct, self.sample.shape[1]
         total = np.zeros((self.grid_size ** (d // 2), self.grid_size ** (d - d // 2)))
-        for rows in np.array_split(self.sample, n * total.shape[1] // _ENTRIES_AT_ONCE + 1):
-            factors = [_kernel(np.subtract.outer(*pair) ** 2, bandwidth) for pair in zip(axes, rows.T, strict=True)]
-            first, second = (
-                reduce(_row_products, half, np.ones((1, len(rows))))
-                for half in (factors[: d // 2], factors[d // 2 :])
-            )
-            total += first @ second.T
+        step = max(_ENTRIES_AT_ONCE // total.shape[1], 256)
+        for start in range(0, len(counts), step):
+            rows = distinct[start : start + step]
+            factors = [
+                _kernel(np.subtract.outer(*pair) ** 2, bandwidth)
+                for pair in zip(axes, rows.T, strict=True)
+            ]
+            first = reduce(_row_products, factors[: d // 2], counts[None, start : start + step])
+            total += first @ reduce(_row_products, factors[d // 2 :]).T
         return total.reshape((self.grid_size,) * d)
 
     def values_at(self, bandwidths: Floats) -> Floats:
@@ -67,9 +75,12 @@ class Objective:
 
         index = np.unravel_index(cells, (self.grid_size,) * self.sample.shape[1])
         points = np.column_stack([axis[k] for axis, k in zip(self.axes, index, strict=True)])
-        parts = np.array_split(points, len(points) * len(self.sample) // _ENTRIES_AT_ONCE + 1)
-        squares = (cdist(part, self.sample, "sqeuclidean") for part in parts)
-        return np.concatenate([(_kernel(s, bandwidth) * s).sum(axis=1) for s in squares]) / bandwidth**3
+        rows, counts = self._distinct
+        parts = np.array_split(points, len(points) * len(rows) // _ENTRIES_AT_ONCE + 1)
+        squares = (cdist(part, rows, "sqeuclidean") for part in parts)
+        return (
+            np.concatenate([(_kernel(s, bandwidth) * s) @ counts for s in squares]) / bandwidth**3
+        )
 
 
 def descend(
@@ -80,7 +91,10 @@ def descend(
     for _ in with_progress(range(steps), steps, "Descending", progress):
         value, gradient = objective.value_and_gradient(bandwidth)
         path.append((bandwidth, value))
-        bandwidth, before = float(np.clip(bandwidth - learning_rate * gradient, *_LIMITS)), bandwidth
+        bandwidth, before = (
+            float(np.clip(bandwidth - learning_rate * gradient, *_LIMITS)),
+            bandwidth,
+        )
         calm = calm + 1 if abs(bandwidth - before) < tol * before else 0
         if calm == _CALM_STEPS:
             break

@@ -65,7 +65,9 @@ class TopologicalKDEResults(ReadOnlyArrays):
 
         In several dimensions the bandwidth is that of a round kernel of the same volume.
         """
-        return pd.DataFrame({"bandwidth": self._multiples * _size(self._matrix), "loss": self._losses})
+        return pd.DataFrame(
+            {"bandwidth": self._multiples * _size(self._matrix), "loss": self._losses}
+        )
 
     @property
     def n_modes(self) -> int:
@@ -188,7 +190,9 @@ class TopologicalKDEResults(ReadOnlyArrays):
         matplotlib.figure.Figure
         """
         axes, density = self._grid()
-        figure, ax = densities.density_beside(self._sample, axes, density, self.locations, None, self._statement)
+        figure, ax = densities.density_beside(
+            self._sample, axes, density, self.locations, None, self._statement
+        )
         self._draw_loss(ax)
         return figure
 
@@ -209,15 +213,23 @@ class TopologicalKDEResults(ReadOnlyArrays):
         values, d = self._sample.values, len(self._sample.names)
         if d > 2:
             return [], np.empty(0)
-        axes = [np.linspace(*ends, 400 if d == 1 else 70) for ends in densities.view_limits(values, self.locations)]
+        axes = [
+            np.linspace(lower, upper, 400 if d == 1 else 70)
+            for lower, upper in densities.view_limits(values, self.locations)
+        ]
         mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
         rows = values[:: len(values) // (_MOST_ROWS_DRAWN * (10 if d == 1 else 1)) + 1]
-        return axes, np.exp(log_density(mesh.reshape(-1, d), rows, self._matrix)).reshape(mesh.shape[:-1])
+        return axes, np.exp(log_density(mesh.reshape(-1, d), rows, self._matrix)).reshape(
+            mesh.shape[:-1]
+        )
 
     def _draw_loss(self, ax: Axes) -> None:
         from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-        size, multiples = _size(self._matrix), np.geomspace(0.5, 2.5, 15 if len(self.bandwidth) < 4 else 7)
+        size, multiples = (
+            _size(self._matrix),
+            np.geomspace(0.5, 2.5, 15 if len(self.bandwidth) < 4 else 7),
+        )
         if self._descent is None:
             losses = losses_at(self._sample.values, self._matrix, multiples)
         else:
@@ -227,9 +239,21 @@ class TopologicalKDEResults(ReadOnlyArrays):
         ax.axvline(size, color=plots.VERMILION, label="chosen")
         for marker, (name, matrix) in zip("osD^vPX*", self._classical().items(), strict=True):
             height = 0.97 - 0.045 * "osD^vPX*".index(marker)
-            ax.plot(_size(matrix), height, marker, color=plots.BLUE, ms=5, transform=ax.get_xaxis_transform(), label=name)
+            ax.plot(
+                _size(matrix),
+                height,
+                marker,
+                color=plots.BLUE,
+                ms=5,
+                transform=ax.get_xaxis_transform(),
+                label=name,
+            )
         ax.set_xscale("log")
-        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
+        ax.xaxis.set(
+            major_locator=LogLocator(subs=(1, 2, 5)),
+            major_formatter=FormatStrFormatter("%g"),
+            minor_formatter=NullFormatter(),
+        )
         ax.legend(frameon=False, fontsize="x-small", loc="upper left", bbox_to_anchor=(1, 1))
         plots.label(ax, "bandwidth", "loss", "Loss")
 

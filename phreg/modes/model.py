@@ -68,6 +68,8 @@ class DensityModes(SampleModel):
         )
         sample = self._sample
         if method == "paper":
-            return DensityModesResults(method, None, sample, find_modes_as_published(sample.values, **options))
+            return DensityModesResults(
+                method, None, sample, find_modes_as_published(sample.values, **options)
+            )
         alpha = check_alpha(options["alpha"])
         return DensityModesResults(method, alpha, sample, find_modes(sample.values, alpha))

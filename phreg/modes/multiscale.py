@@ -26,14 +26,19 @@ def find_modes(sample: Floats, alpha: float) -> Found:
     # Each mode is described at the scale that suits the number of rows around it.
     d, sizes = sample.shape[1], np.bincount(labels, minlength=len(seeds))
     tops = [
-        _describe(scales[first:], seeds, mode, max(size ** (4 / (d + 4)), 8))
+        _describe(scales[first:], seeds, mode, max(1.6 * size ** (4 / (d + 4)), 8))
         for mode, (first, size) in enumerate(zip(separate_from, sizes, strict=True))
     ]
     own_scales = [scale for scale, _, _ in tops]
     locations, heights = np.array([top[1] for top in tops]), np.array([top[2] for top in tops])
     saddles = [_saddle(scale, seeds, heights, mode) for mode, scale in enumerate(own_scales)]
-    deaths = [s.thickened[k] * s.to_density * (s.tree.basin[k] >= 0) for s, k in zip(own_scales, saddles, strict=True)]
-    death_places = [s.lattice.positions(np.array([k]))[0] for s, k in zip(own_scales, saddles, strict=True)]
+    deaths = [
+        s.thickened[k] * s.to_density * (s.tree.basin[k] >= 0)
+        for s, k in zip(own_scales, saddles, strict=True)
+    ]
+    death_places = [
+        s.lattice.positions(np.array([k]))[0] for s, k in zip(own_scales, saddles, strict=True)
+    ]
 
     shown = min(own_scales, key=lambda scale: scale.lattice.cell.prod())
     birth, death = _minor_bars(shown, seeds)
@@ -110,7 +115,10 @@ def _summit(scale: Scale, among: np.ndarray) -> int:
 def _label(scale: Scale, seeds: Floats, rows: Floats) -> Ints:
     if len(seeds) == 1:
         return np.zeros(len(rows), int)
-    territory, cells = scale.territory_of_cells(scale.lattice.nearest(seeds)), scale.lattice.nearest(rows)
+    territory, cells = (
+        scale.territory_of_cells(scale.lattice.nearest(seeds)),
+        scale.lattice.nearest(rows),
+    )
     known = np.flatnonzero((territory >= 0) & (scale.counts > 1))
     anchors = np.vstack((seeds, scale.lattice.positions(known)))
     labels = np.where(cells >= 0, territory[cells], -1)
@@ -130,13 +138,18 @@ def _describe(
             break
         chosen = scale, own
     if chosen is None:
-        chosen = scales[0], np.arange(len(scales[0].counts)) == scales[0].lattice.nearest(seeds)[mode]
+        chosen = (
+            scales[0],
+            np.arange(len(scales[0].counts)) == scales[0].lattice.nearest(seeds)[mode],
+        )
     scale, own = chosen
     summit = _summit(scale, own)
     height = float(scale.counts[summit])
     level = max(min(_TOP_SHARE * height, height - 2 * np.sqrt(height)), height / 2)
     top = np.flatnonzero(own & (scale.counts >= level))
-    location = np.average(scale.lattice.positions(top), axis=0, weights=scale.counts[top] - level + 1e-9)
+    location = np.average(
+        scale.lattice.positions(top), axis=0, weights=scale.counts[top] - level + 1e-9
+    )
     cell = scale.lattice.nearest(location[None])[0]
     if cell < 0 or scale.counts[cell] < 0.3 * height:  # a curved top's centroid lies off it
         location = scale.lattice.positions(np.array([summit]))[0]

@@ -46,7 +46,9 @@ def find_modes_as_published(sample: Floats, delta: Any, bins: Any, thickening: A
     if n_modes:
         territory = tree.territories(bars[:n_modes])[tree.basin]
         for mode, peak in enumerate(values[tree.birth[bars[:n_modes]]]):
-            places[mode] = centres(np.flatnonzero((territory == mode) & (values == peak))).mean(axis=0)
+            places[mode] = centres(np.flatnonzero((territory == mode) & (values == peak))).mean(
+                axis=0
+            )
         labels = label_rest_by_nearest(territory[cells], rows, places[:n_modes])
     return Found(
         birth=values[tree.birth[bars]] / extent.prod(),

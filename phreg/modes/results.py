@@ -116,8 +116,8 @@ class DensityModesResults:
                 "modes. Others may be too weak for this sample to show."
             )
         table = densities.mode_tables(self._sample, self.to_frame())
-        parts = Table.of_facts(facts), f"Modality: {self._statement}.", *table, note
-        return Summary("Density Modes Results", parts)
+        modality = f"Modality: {self._statement}."
+        return Summary("Density Modes Results", (Table.of_facts(facts), modality, *table, note))
 
     def plot(self) -> Figure:
         """Draw the density and its modes (pairs of columns above 2D) beside the barcode.

@@ -100,9 +100,12 @@ def fit_groups(
     if isinstance(options.get("rng"), np.random.Generator):
         options["rng"] = int(options["rng"].integers(1 << 62))  # the same for any n_jobs
     outcomes: dict[Any, Any] = {key: _or_reason(read) for key, (_, read) in readers.items()}
-    ready = {key: PHRegression._of(data) for key, data in outcomes.items() if not isinstance(data, str)}
+    ready = {
+        key: PHRegression._of(data) for key, data in outcomes.items() if not isinstance(data, str)
+    }
     fits = Parallel(n_jobs, return_as="generator")(
-        delayed(_or_reason)(model.fit, alpha=alpha / len(ready), **options) for model in ready.values()
+        delayed(_or_reason)(model.fit, alpha=alpha / len(ready), **options)
+        for model in ready.values()
     )
     outcomes.update(zip(ready, with_progress(fits, len(ready), "Fitting", progress), strict=True))
     if all(isinstance(outcome, str) for outcome in outcomes.values()):

@@ -70,7 +70,7 @@ class _BlockLines:
         if rows.has_ties() and any(Rows(rows.x, z).is_function_of_x() for z in covariates.T):
             units = rows.merge_ties()  # such a covariate varies only between distinct x
         size = max(int(len(units) / max(_FEWEST_PER_BLOCK, np.sqrt(len(units)))), 1)
-        lower = Cells.of(units, size, widest=2 * np.ptp(rows.x) / size).lower
+        lower = Cells.of(units, size, widest=2 * (rows.x[-1] - rows.x[0]) / size).lower
         self._rows, self._blocks = rows, Cells.cut(rows, rows.x.searchsorted(lower))
         self._offset = rows.x - self._blocks.expand(self._blocks.x)
         spread = self._blocks.total(rows.weighted(self._offset**2))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from phreg._arrays import Floats, Ints, ReadOnlyArrays
+from phreg._arrays import Floats, Ints, ReadOnlyArrays, sort_with_order
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.regression import RegressionData
 from phreg.regression.covariates import Adjustment
@@ -20,7 +20,7 @@ from phreg.regression.noise.independent import IndependentNoise
 from phreg.regression.noise.serial import FEWEST_POINTS, SerialNoise, Series
 from phreg.regression.signs import Claims, find_claims
 from phreg.regression.windows import Windows
-from phreg.smoothing.cells import Cells, Rows, sort_with_order
+from phreg.smoothing.cells import Cells, Rows
 
 _FEWEST_CELLS, _MOST_CELLS = 192, 768
 _MOST_CELLS_FOR_A_BANDWIDTH = 4000
@@ -142,7 +142,7 @@ class _Problem:
             if self.clusters.max() + 1 < FEWEST_CLUSTERS:
                 raise CannotFit(
                     f"groups has {self.clusters.max() + 1} clusters, and cluster-robust inference "
-                    f"needs at least {FEWEST_CLUSTERS}. Enter them as a covariate, C(name), instead."
+                    f"needs at least {FEWEST_CLUSTERS}. Enter them as a covariate instead."
                 )
             return ClusteredNoise(rows, cells, self.clusters, self.adjustment)
         precise = with_real_precision(rows, cells)

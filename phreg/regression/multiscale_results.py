@@ -16,7 +16,7 @@ from phreg.regression.multiscale import MultiscaleFit
 from phreg.regression.results import PHRegressionResults, Reading, Region
 from phreg.regression.signs import SMALLEST_PVALUE, Claims
 from phreg.regression.verdicts import CONVEXITY, MONOTONICITY, ConfidenceSet
-from phreg.report.text import show_level
+from phreg.report.text import show_level, state_pvalue
 from phreg.smoothing.nadaraya_watson import local_linear
 from phreg.topology import line_persistence
 
@@ -56,7 +56,8 @@ class MultiscaleResults(PHRegressionResults):
         if np.shape(bounds) != (2,) or not bounds[0] <= data.y.min() <= data.y.max() <= bounds[1]:
             raise ValueError(
                 f"method='hoeffding' needs bounds=(lo, hi) that {data.response!r} cannot pass, "
-                f"such as (0, 1) for a proportion. It runs from {data.y.min():g} to {data.y.max():g}."
+                f"such as (0, 1) for a proportion. "
+                f"It runs from {data.y.min():g} to {data.y.max():g}."
             )
         weight = np.ones(self.nobs) if data.weights is None else data.weights / data.weights.mean()
         squares = np.bincount(cells.lower.searchsorted(data.x, "right") - 1, weight**2)
@@ -103,10 +104,13 @@ class MultiscaleResults(PHRegressionResults):
         words: dict[int, tuple[str, str]],
     ) -> Reading:
         cells = self._fit.cells
-        found = evidence.stretches(evidence.within(claims, cells, *region), cells)
+        claims = evidence.within(claims, cells, *region)
+        found = evidence.stretches(claims, cells)
         by_sign = {sign: [s for s in found if s.sign == sign] for sign in words}
         shown = [
-            f"{words[sign][0]} significantly (evidence spans {self._share(own, region)} of the range)"
+            f"{words[sign][0]} significantly "
+            f"({state_pvalue(claims.pvalue[claims.sign == sign].min())}; "
+            f"evidence spans {self._share(own, region)} of the range)"
             for sign, own in by_sign.items()
             if own
         ]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from phreg._arrays import Bools, Floats, reduce_ranges
+from phreg._arrays import Bools, Floats, reduce_ranges, sort_with_order
 from phreg.inputs.options import check_choice
 from phreg.inputs.regression import RegressionData
 from phreg.regression.curve import SlopeCurve
@@ -15,7 +15,7 @@ from phreg.regression.evidence import Stretch, Turn
 from phreg.regression.paper_bound import Bound
 from phreg.regression.results import PHRegressionResults, Reading, Region
 from phreg.regression.verdicts import ConfidenceSet
-from phreg.smoothing.cells import Cells, Rows, sort_with_order
+from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.nadaraya_watson import nadaraya_watson
 from phreg.topology import line_persistence
 
@@ -84,7 +84,7 @@ class PaperResults(PHRegressionResults):
         check_choice(method or "paper", "method", ("paper", "hoeffding"))
         if bounds is not None:
             raise ValueError("The paper's set takes its bounds from the data. Leave bounds out.")
-        z = self._z(self._range, np.ptp(self._curve.slope))
+        z = self._z(self._range, float(np.ptp(self._curve.slope)))
         return ConfidenceSet(z, 5 * z, self.alpha, "paper", self.barcode())
 
     @property

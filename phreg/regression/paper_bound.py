@@ -48,7 +48,7 @@ class Bound:
         slopes = difference_quotients(x, y)
         if not len(slopes):
             return None
-        delta = max(_LEAST_KERNEL_VALUE, np.exp(kernel_shape(kernel, np.abs(x).max())[0]))
+        delta = max(_LEAST_KERNEL_VALUE, float(np.exp(kernel_shape(kernel, np.abs(x).max())[0])))
         low, high = _PSI_RANGE[kernel]
         spread = high * (y.max() - y.min() * delta) + low * y.min() * delta * (1 - delta)
         if spread == 0:

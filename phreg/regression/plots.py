@@ -55,10 +55,10 @@ def draw_fit(result: PHRegressionResults, ax: Axes, title: str) -> None:
         ax.axvspan(ends[0], ends[1], height, height + 0.025, color=colour, lw=0, label=name)
     for sign, *places, _ in result._turns(_EVERYWHERE):
         name, marker = _MARKERS[sign]
-        height = result._level(np.array(places[:1]))
+        level = result._level(np.array(places[:1]))
         x = plots.position(data.axis, np.array(places))
-        ax.plot(x[1:], [height[0]] * 2, "|-", color=plots.GREEN, lw=1.4, ms=7)
-        ax.plot(x[:1], height, marker, mfc=plots.GREEN, mec="white", ms=10, label=name)
+        ax.plot(x[1:], [level[0]] * 2, "|-", color=plots.GREEN, lw=1.4, ms=7)
+        ax.plot(x[:1], level, marker, mfc=plots.GREEN, mec="white", ms=10, label=name)
     adjusted = "" if data.covariates is None else " (adjusted)"
     plots.label(ax, y=data.response + adjusted, title=f"{title}: {verdict}")
     plots.label_x(ax, data.axis)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from phreg._arrays import Bools, Floats
+from phreg._arrays import Bools, Floats, sort_with_order
 from phreg.inputs.options import check_choice, check_count
 from phreg.inputs.regression import RegressionData
 from phreg.regression import plots
@@ -23,7 +23,7 @@ from phreg.report.text import counted
 from phreg.sizer.map import SizerMap
 from phreg.sizer.native import sizer_states
 from phreg.sizer.r import regression_states
-from phreg.smoothing.cells import Rows, sort_with_order
+from phreg.smoothing.cells import Rows
 from phreg.topology import Barcode
 
 if TYPE_CHECKING:
@@ -234,7 +234,9 @@ class PHRegressionResults(ABC):
         ConfidenceSet
         """
 
-    def sizer(self, derivative: int = 1, engine: str = "native", *, grid_length: int = 41) -> SizerMap:
+    def sizer(
+        self, derivative: int = 1, engine: str = "native", *, grid_length: int = 41
+    ) -> SizerMap:
         """Compute the SiZer map of the data, adjusted for any covariates.
 
         Parameters
@@ -253,10 +255,16 @@ class PHRegressionResults(ABC):
         check_choice(engine, "engine", ("native", "r"))
         x, order = sort_with_order(self._data.x)
         compute = sizer_states if engine == "native" else regression_states
-        states = compute(Rows(x, self._adjusted_y[order]), int(derivative), check_count(grid_length, "grid_length", 4))
+        states = compute(
+            Rows(x, self._adjusted_y[order]),
+            int(derivative),
+            check_count(grid_length, "grid_length", 4),
+        )
         return SizerMap(derivative, engine, self._data.axis, *states)
 
-    def compare_sizer(self, regions: Any = None, *, derivative: int = 1, engine: str = "native") -> SizerComparison:
+    def compare_sizer(
+        self, regions: Any = None, *, derivative: int = 1, engine: str = "native"
+    ) -> SizerComparison:
         """Put the verdicts beside SiZer's reading, region by region.
 
         Parameters

@@ -34,13 +34,23 @@ class SizerComparison:
     _rows: tuple[tuple[float, float, str, str], ...]
 
     @classmethod
-    def of(cls, result: PHRegressionResults, sizer: SizerMap, regions: list[Region] | None) -> SizerComparison:
+    def of(
+        cls, result: PHRegressionResults, sizer: SizerMap, regions: list[Region] | None
+    ) -> SizerComparison:
         if regions is None:
             turns = sorted(turn.location for turn in result._turns(result._range))
-            edges = [result._range[0], *turns, result._range[1]] if turns else np.linspace(*result._range, 4)
+            edges = (
+                [result._range[0], *turns, result._range[1]]
+                if turns
+                else np.linspace(*result._range, 4)
+            )
             regions = list(pairwise(edges))
         row = sizer._states[np.argmin(np.abs(np.log(sizer._h / result._bandwidth)))]
-        read, words = (result._read_slope, MONOTONICITY) if sizer.derivative == 1 else (result._read_bend, CONVEXITY)
+        read, words = (
+            (result._read_slope, MONOTONICITY)
+            if sizer.derivative == 1
+            else (result._read_bend, CONVEXITY)
+        )
         rows = []
         for region in regions:
             lower, upper = np.clip(region, *result._range)
@@ -73,7 +83,10 @@ class SizerComparison:
             Columns ``lower, upper, verdict, sizer, agree``.
         """
         table = pd.DataFrame(self._rows, columns=["lower", "upper", "verdict", "sizer"])
-        ends = {end: self._result._data.axis.decode(table[end].to_numpy(float)) for end in ("lower", "upper")}
+        ends = {
+            end: self._result._data.axis.decode(table[end].to_numpy(float))
+            for end in ("lower", "upper")
+        }
         return table.assign(**ends, agree=table["verdict"] == table["sizer"])
 
     def summary(self) -> Summary:

@@ -91,8 +91,15 @@ def density_beside(
     values, names, d = sample.values, sample.names, len(sample.names)
     limits = view_limits(values, modes)
     figure = plots.new_figure(9.5, 3.8) if d < 3 else plots.new_figure(2.3 * d + 2.5, 2.3 * d - 2)
-    left, right = figure.add_gridspec(1, 2, width_ratios=[max(d - 1, 1.5), 1])
-    marker: dict[str, Any] = {"ls": "", "marker": "^", "mfc": plots.VERMILION, "mec": "white", "ms": 10}
+    halves = figure.add_gridspec(1, 2, width_ratios=[max(d - 1, 1.5), 1])
+    left, right = halves[0], halves[1]
+    marker: dict[str, Any] = {
+        "ls": "",
+        "marker": "^",
+        "mfc": plots.VERMILION,
+        "mec": "white",
+        "ms": 10,
+    }
     if d == 1:
         ax = figure.add_subplot(left)
         shown = values[(values >= limits[0, 0]) & (values <= limits[0, 1])]

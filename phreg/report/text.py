@@ -10,6 +10,11 @@ def show_pvalue(pvalue: float) -> str:
     return "<0.001" if pvalue < 0.001 else f"{pvalue:.3f}"
 
 
+def state_pvalue(pvalue: float) -> str:
+    """Write a p-value within a sentence."""
+    return "p" + ("=" + show_pvalue(pvalue)).replace("=<", "<")
+
+
 def show_level(alpha: float) -> str:
     """Write a confidence level."""
     return f"{100 * (1 - alpha):.6g}%"

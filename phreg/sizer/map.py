@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 DOWN, NEITHER, UP, SPARSE = -1, 0, 1, 2
 _COLOURS = plots.VERMILION, "#E6D7EA", plots.BLUE, plots.GREY
-_WORDS = {1: ("falls", "neither", "rises", "sparse"), 2: ("bends down", "neither", "bends up", "sparse")}
+_WORDS = {
+    1: ("falls", "neither", "rises", "sparse"),
+    2: ("bends down", "neither", "bends up", "sparse"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +52,9 @@ class SizerMap(ReadOnlyArrays):
         """
         x, h = np.tile(self._x, len(self._h)), np.repeat(self._h, len(self._x))
         state = self._states.flatten()
-        return pd.DataFrame({"x": self._axis.decode(x), "h": self._axis.decode_width(h), "state": state})
+        return pd.DataFrame(
+            {"x": self._axis.decode(x), "h": self._axis.decode_width(h), "state": state}
+        )
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the map.
@@ -77,9 +82,12 @@ class SizerMap(ReadOnlyArrays):
         return ax
 
     def __repr__(self) -> str:
-        shares = zip(_WORDS[self.derivative], np.bincount(self._states.ravel() + 1, minlength=4), strict=True)
+        shares = zip(
+            _WORDS[self.derivative], np.bincount(self._states.ravel() + 1, minlength=4), strict=True
+        )
         cells = ", ".join(f"{word} {count / self._states.size:.0%}" for word, count in shares)
-        return f"<SizerMap ({self.engine}), {len(self._h)} bandwidths by {len(self._x)} points: {cells}>"
+        size = f"{len(self._h)} bandwidths by {len(self._x)} points"
+        return f"<SizerMap ({self.engine}), {size}: {cells}>"
 
 
 def _edges(centres: Floats) -> Floats:

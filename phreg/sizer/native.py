@@ -20,7 +20,7 @@ def sizer_states(rows: Rows, derivative: int, size: int) -> tuple[Floats, Floats
     from scipy.interpolate import CubicSpline
 
     rows = Rows(rows.x, rows.y - np.median(rows.y))
-    lowest, extent = rows.x[0], np.ptp(rows.x)
+    lowest, extent = rows.x[0], rows.x[-1] - rows.x[0]
     n_cells = 400 if len(rows) <= 2000 else 2000
     cells = Cells.of(rows, n_cells, widest=2 * extent / n_cells)
     narrowest = max(np.diff(rows.x).max(), (cells.upper - cells.lower).max())
@@ -41,7 +41,9 @@ def sizer_states(rows: Rows, derivative: int, size: int) -> tuple[Floats, Floats
     pairs = np.add.outer(np.arange(n_terms), np.arange(n_terms))
     effective_rows = moments[..., 0]
     ridge = _RIDGE * moments[..., ::2]
-    inverse = np.linalg.inv(moments[..., pairs] + ridge[..., None] * np.eye(n_terms) + 1e-100 * np.eye(n_terms))
+    inverse = np.linalg.inv(
+        moments[..., pairs] + ridge[..., None] * np.eye(n_terms) + 1e-100 * np.eye(n_terms)
+    )
     coefficients = (inverse @ products[..., None])[..., 0]
     row = inverse[..., derivative, :]
     unit_variance = np.einsum("...i,...ij,...j->...", row, squared_moments[..., pairs], row)
@@ -49,12 +51,18 @@ def sizer_states(rows: Rows, derivative: int, size: int) -> tuple[Floats, Floats
     misfit = cells.y[:, None] - CubicSpline(points, coefficients[..., 0], bc_type="natural")(x)
     scatter = cells.total((rows.y - cells.expand(cells.y)) ** 2)
     squares = scatter[:, None] + cells.count[:, None] * misfit**2
-    variance = np.einsum("phc,ch->ph", kernel, squares) / effective_rows + (1e-7 * np.ptp(rows.y)) ** 2
+    variance = (
+        np.einsum("phc,ch->ph", kernel, squares) / effective_rows + (1e-7 * np.ptp(rows.y)) ** 2
+    )
 
-    clustering = 2 * ndtr(np.sqrt((1 + 2 * derivative) * np.log(size)) * points[1] / (2 * bandwidths)) - 1
+    clustering = (
+        2 * ndtr(np.sqrt((1 + 2 * derivative) * np.log(size)) * points[1] / (2 * bandwidths)) - 1
+    )
     quantile = ndtri((1 - _ALPHA / 2) ** (1 / (clustering * size)))
     estimate = coefficients[..., derivative]
-    states = np.sign(estimate) * (np.abs(estimate) > quantile * np.sqrt(np.abs(unit_variance) * variance))
+    states = np.sign(estimate) * (
+        np.abs(estimate) > quantile * np.sqrt(np.abs(unit_variance) * variance)
+    )
     undetermined = row[..., derivative] * ridge[..., derivative] > 1e-3
     states[(effective_rows < _FEWEST_EFFECTIVE_ROWS) | undetermined] = SPARSE
     return lowest + extent * points, extent * bandwidths, states.T.astype(int)

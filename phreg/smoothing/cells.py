@@ -3,35 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phreg._arrays import Floats, Ints, ReadOnlyArrays, run_starts
 
 # An irrational offset keeps rounded x off the cuts, where a change of units could move it.
 _CUT_OFFSET = (5**0.5 - 1) / 2
-
-
-def sort_with_order(x: Floats) -> tuple[Floats, Ints]:
-    """Sort values, and return the permutation too.
-
-    Sorting keys that carry the row number in their low bits is several times faster than
-    argsort, and stays so when the data outgrow the processor's cache.
-    """
-    low_bits = (1 << len(x).bit_length()) - 1
-    keys = np.abs(x - x.min()).view(np.int64)
-    keys &= ~low_bits
-    keys |= np.arange(len(x))
-    keys.sort()
-    order = keys & low_bits
-    ordered = x[order]
-    if (ordered[1:] < ordered[:-1]).any():
-        keys &= ~low_bits
-        same = keys[1:] == keys[:-1]
-        close = np.flatnonzero(np.append(same, False) | np.append(False, same))
-        mended = close[np.argsort(ordered[close])]
-        order[close], ordered[close] = order[mended], ordered[mended]
-    return ordered, order
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +107,6 @@ class Cells(ReadOnlyArrays):
         """Sum one value per row over each cell."""
         return np.add.reduceat(values, self.start)
 
-    def expand(self, values: Floats) -> Floats:
+    def expand(self, values: NDArray[Any]) -> NDArray[Any]:
         """Repeat one value per cell for each of its rows."""
         return np.repeat(values, self.count, axis=0)

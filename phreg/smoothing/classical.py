@@ -55,7 +55,9 @@ def _cross_validated(points: Floats) -> tuple[float, float]:
         return spectrum.roughness(0, np.sqrt(2) * h) - 2 * off_diagonal(0, h)
 
     def biased(h: float) -> float:
-        return normal_roughness(0, d, np.sqrt(2) * h) / n + h**4 / 4 * off_diagonal(2, np.sqrt(2) * h)
+        return normal_roughness(0, d, np.sqrt(2) * h) / n + h**4 / 4 * off_diagonal(
+            2, np.sqrt(2) * h
+        )
 
     narrowest = float(np.clip(1.8 * spectrum.cell, widest / 10, widest / 1.01))
     return _argmin(least_squares, narrowest, widest), _argmin(biased, narrowest, widest)

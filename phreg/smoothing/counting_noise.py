@@ -9,6 +9,8 @@ from phreg._arrays import Floats
 
 THRESHOLDS = Path(__file__).with_name("thresholds.csv")
 _SCALE_PENALTY = 2.5
+# The table is simulated and interpolated, so it is read at a little less than alpha.
+_MARGIN = 0.8
 
 
 def standout(peak: Floats, saddle: Floats, n: int) -> Floats:
@@ -22,15 +24,17 @@ def standout(peak: Floats, saddle: Floats, n: int) -> Floats:
 
 
 def threshold(n: int, alpha: float) -> float:
-    """The score that a second mode of a uniform sample exceeds with probability alpha.
+    """The score that a second mode of a uniform sample exceeds with probability at most alpha.
 
     ``benchmarks/calibrate.py`` simulates the table. Beyond its smallest alpha the tail is taken
     as exponential, which is on the safe side.
     """
-    table = _table()
+    table, alpha = _table(), _MARGIN * alpha
     sizes, levels = np.log(table[1:, 0]), -np.log(table[0, 1:])
     scores = np.array([np.interp(np.log(n), sizes, column) for column in table[1:, 1:].T])
-    beyond = max(-np.log(alpha) - levels[-1], 0) * (scores[-1] - scores[-4]) / (levels[-1] - levels[-4])
+    beyond = (
+        max(-np.log(alpha) - levels[-1], 0) * (scores[-1] - scores[-4]) / (levels[-1] - levels[-4])
+    )
     return float(np.interp(-np.log(alpha), levels, scores) + beyond)
 
 

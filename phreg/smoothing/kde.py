@@ -73,13 +73,19 @@ class BinnedKDE:
         lattice = Lattice.at_most(points, _CELL[d], _REACH[d] * widest, _MOST_CELLS[d])
         return cls(n, frame, lattice, lattice.count_linear(points).astype(np.float32))
 
-    def density(self, multiple: float = 1.0) -> Floats:
-        """The estimate in the frame's units. Binning has done some of the smoothing already."""
+    def density(self, multiple: float = 1.0, floor_share: float = 0.15) -> Floats:
+        """The estimate in the frame's units, raised to a floor at which no bump is lost.
+
+        Binning has done some of the smoothing already. The floor is a share of the peak of a lone
+        row, and spares the barcode most of its work.
+        """
         cell = self.lattice.cell[0]
         sd = np.sqrt(max((multiple / cell) ** 2 - 1 / 6, 0.1))
         steps = np.arange(-np.ceil(4.5 * sd), np.ceil(4.5 * sd) + 1)
         kernel = np.exp(-((steps / sd) ** 2) / 2)
-        return convolve(self.counts, kernel / (kernel.sum() * cell)) / np.float32(self.n)
+        kernel /= kernel.sum() * cell
+        floor = np.float32(floor_share * kernel.max() ** self.counts.ndim)
+        return np.maximum(convolve(self.counts, kernel), floor) / np.float32(self.n)
 
     def positions(self, cells: Ints) -> Floats:
         """Where cells lie, in the data's units."""

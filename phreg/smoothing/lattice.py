@@ -46,11 +46,17 @@ class Lattice:
         n = below.shape[1]
         for cut in dict.fromkeys(int(share * n) for share in _TAIL_SHARES):
             box = below[:, [cut, n - 1 - cut]]
-            inside = [own[(own >= lo) & (own <= hi)] for own, (lo, hi) in zip(occupied, box, strict=True)]
-            widths = [np.minimum(np.diff(own, append=np.inf), 2 * margin + 2).astype(int) for own in inside]
+            inside = [
+                own[(own >= lo) & (own <= hi)] for own, (lo, hi) in zip(occupied, box, strict=True)
+            ]
+            widths = [
+                np.minimum(np.diff(own, append=np.inf), 2 * margin + 2).astype(int)
+                for own in inside
+            ]
             if prod(int(width.sum()) for width in widths) <= most_cells:
                 nodes = [
-                    np.repeat(own - margin - (width.cumsum() - width), width) + np.arange(width.sum())
+                    np.repeat(own - margin - (width.cumsum() - width), width)
+                    + np.arange(width.sum())
                     for own, width in zip(inside, widths, strict=True)
                 ]
                 return cls(cell, tuple(nodes), box)
@@ -98,12 +104,14 @@ class Lattice:
         counts = np.zeros(prod(self.shape))
         for corner in product((0, 1), repeat=len(self.nodes)):
             weight = prod(shares[side][axis] for axis, side in enumerate(corner))
-            counts += np.bincount(flat + np.ravel_multi_index(corner, self.shape), weight, len(counts))
+            counts += np.bincount(
+                flat + np.ravel_multi_index(corner, self.shape), weight, len(counts)
+            )
         return counts.reshape(self.shape)
 
     def _in_box(self, points: Floats) -> Bools:
         below = np.floor(points / self.cell)
-        return ((below >= self.box[:, 0]) & (below <= self.box[:, 1])).all(axis=1)
+        return np.asarray(((below >= self.box[:, 0]) & (below <= self.box[:, 1])).all(axis=1))
 
     def _index(self, multiples: Floats) -> tuple[Ints, Bools]:
         flat, found = np.zeros(len(multiples), int), np.ones(len(multiples), bool)

@@ -29,7 +29,9 @@ def sheather_jones(column: Floats) -> float:
     """The solve-the-equation bandwidth of Sheather and Jones (1991)."""
     spectrum, spread = standardised_spectrum(column)
     n = len(column)
-    ratio = spectrum.roughness(2, 1.24 * n ** (-1 / 7)) / spectrum.roughness(3, 1.23 * n ** (-1 / 9))
+    ratio = spectrum.roughness(2, 1.24 * n ** (-1 / 7)) / spectrum.roughness(
+        3, 1.23 * n ** (-1 / 9)
+    )
 
     def implied(bandwidth: float) -> float:
         pilot = 1.357 * ratio ** (1 / 7) * bandwidth ** (5 / 7)
@@ -57,31 +59,39 @@ def improved_sheather_jones(column: Floats) -> float:
 def plug_in_matrix(sample: Floats, *, diagonal: bool = False) -> Floats:
     """The two-stage plug-in bandwidth matrix.
 
-    The pilot kernel is round in a frame where the columns are sphered and scaled by their own
-    Sheather-Jones bandwidths. For a full matrix a second pass takes the first one's as the frame.
+    For a diagonal matrix the pilot kernel is round in standardised columns, as is usual. For a
+    full one the columns are sphered and scaled by their Sheather-Jones bandwidths, and a second
+    pass gives the pilot the shape of the first result.
     """
     n, d = sample.shape
     centred = sample - np.median(sample, axis=0)
-    frame = np.diag([robust_spread(column) for column in centred.T])
+    frame = np.diag(centred.std(axis=0, ddof=1))
+    reference = robust_correlation(sample) if diagonal else np.eye(d)
     if not diagonal:
-        frame = frame @ _power(robust_correlation(sample), 0.5)
-    sphered = centred @ np.linalg.inv(frame).T
-    widths = np.array([sheather_jones(column) for column in sphered.T]) / normal_reference(n, 1)
-    frame = frame * widths
+        spreads = np.diag([robust_spread(column) for column in centred.T])
+        frame = spreads @ _power(robust_correlation(sample), 0.5)
+        sphered = centred @ np.linalg.inv(frame).T
+        frame = frame * [sheather_jones(column) for column in sphered.T] / normal_reference(n, 1)
     for _ in range(1 if diagonal else 2):
-        matrix = _least_error(_curvature(centred @ np.linalg.inv(frame).T), n, diagonal)
+        matrix = _least_error(_curvature(centred @ np.linalg.inv(frame).T, reference), n, diagonal)
         frame = frame @ _power(matrix, 0.5) / normal_reference(n, d)
     return frame @ frame.T * normal_reference(n, d) ** 2
 
 
-def _curvature(points: Floats) -> Floats:
-    """Estimate the curvature of roughly standard points, with pilots that cancel their own bias."""
+def _curvature(points: Floats, reference: Floats) -> Floats:
+    """Estimate the curvature by pilots that cancel their own bias, starting from a normal."""
     n, d = points.shape
 
     def pilot(order: int, next_roughness: float) -> float:
-        return (2 * normal_roughness(order, d, 1) / (n * next_roughness)) ** (1 / (d + 2 * order + 2))
+        return (2 * normal_roughness(order, d, 1) / (n * next_roughness)) ** (
+            1 / (d + 2 * order + 2)
+        )
 
-    first = pilot(3, normal_roughness(4, d, np.sqrt(2)))
+    # The normal's roughness of order 4 is a fourth moment of |ω|², here from its cumulants.
+    variances = 0.5 / np.linalg.eigvalsh(reference)
+    k1, k2, k3, k4 = (c * np.sum(variances**k) for k, c in enumerate((1, 2, 8, 48), start=1))
+    moment = k4 + 4 * k3 * k1 + 3 * k2**2 + 6 * k2 * k1**2 + k1**4
+    first = pilot(3, moment * np.sqrt(np.prod(variances / (2 * np.pi))))
     spectrum = Spectrum.of(points, first / (4 if d < 3 else 3), first)
     return spectrum.curvature(max(pilot(2, spectrum.roughness(3, first)), 1.2 * spectrum.cell))
 

@@ -37,12 +37,14 @@ class Spectrum:
         power /= reduce(np.multiply.outer, [np.sinc(axis) ** 4 for axis in axes])  # undo binning
         radius = reduce(np.add.outer, [axis**2 for axis in axes])
         inside = np.nonzero(radius < 0.25)
-        frequency = np.array([axis[k] for axis, k in zip(axes, inside, strict=True)]) * 2 * np.pi / cell
+        frequency = (
+            np.array([axis[k] for axis, k in zip(axes, inside, strict=True)]) * 2 * np.pi / cell
+        )
         volume = np.prod(shape) * cell**d
         return cls(len(points), cell, frequency, (frequency**2).sum(axis=0), power[inside] / volume)
 
     def roughness(self, order: int, width: float) -> float:
-        """Estimate the integral of the squared derivatives of that order, smoothing pairs by `width`."""
+        """Estimate the integrated squared derivatives of an order, smoothing pairs by `width`."""
         return float(self.squared_frequency**order @ self._damped(width))
 
     def curvature(self, width: float) -> Floats:

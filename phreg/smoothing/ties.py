@@ -5,7 +5,8 @@ import numpy as np
 from phreg._arrays import Bools, Floats, Ints, run_starts
 from phreg.smoothing.robust import robust_spread
 
-_FEWEST_HEAPS = 4
+_FEWEST_HEAPS = 3.5
+_COMMONEST = 12
 
 
 def in_canonical_order(sample: Floats) -> Floats:
@@ -53,7 +54,7 @@ def _distinct(ordered: Floats) -> tuple[Floats, Ints]:
 
 
 def _rounding_cells(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
-    """The lower end and width of each value's cell: halfway to its neighbours, except over holes."""
+    """The lower end and width of each value's cell: halfway to its neighbours, holes apart."""
     gaps = np.diff(values)
     if len(gaps) > 1:
         beside = np.maximum(np.append(gaps[1:], 0), np.append(0, gaps[:-1]))
@@ -65,15 +66,20 @@ def _rounding_cells(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
 
 
 def _heaping_period(values: Floats, counts: Ints) -> float:
-    """The spacing of single values that tower over their neighbours at regular intervals.
+    """The spacing of heaps, which arise when only some rows are rounded, as ages are to fives.
 
-    They arise when some rows are rounded more coarsely than others, as ages are to fives.
+    Modulo that spacing, one remainder towers over a level floor, and several heaps share it.
     """
-    root = np.sqrt(counts + 0.375)
-    beside = np.maximum(np.append(root[1:], 0), np.append(0, root[:-1]))
-    gaps = np.diff(values[root - beside > 1.4])
-    if len(gaps) < _FEWEST_HEAPS - 1:
-        return 0.0
-    period = np.quantile(gaps, 0.4, method="lower")
-    regular = np.abs(gaps / period - np.round(gaps / period)) < 0.02
-    return float(period) if regular.mean() >= 0.75 else 0.0
+    commonest = np.argsort(-counts, kind="stable")[:_COMMONEST]
+    for period in np.unique(np.diff(np.sort(values[commonest])))[::-1]:
+        remainder = np.round((values - values[commonest[0]]) / period % 1 * 1000).astype(int) % 1000
+        totals = np.bincount(remainder, counts)
+        ranked = np.sort(totals[totals > 0])[::-1]
+        if len(ranked) < 2:
+            continue
+        lead, floor_range = ranked[0] - ranked[1], np.ptp(ranked[2:]) if len(ranked) > 2 else 0
+        heaps = counts[remainder == totals.argmax()].astype(float)
+        several = heaps.sum() ** 2 / (heaps @ heaps) >= _FEWEST_HEAPS
+        if several and lead > max(2.5 * np.sqrt(ranked[0] + ranked[1]), 3 * floor_range):
+            return float(period)
+    return 0.0

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from phreg._arrays import Floats, Ints
+from phreg._arrays import Floats, Ints, sort_with_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def grid_persistence(values: Floats) -> MergeTree:
     if not len(cells):
         only, none = np.array([lowest]), np.empty((0, 2), int)
         return MergeTree(only, only, np.zeros(values.size, int), none, none[:, 0])
-    order = cells[np.argsort(-padded.ravel()[cells], kind="stable")]
+    order = cells[sort_with_order(-padded.ravel()[cells].astype(float))[1]]
     strides = np.cumprod((1, *padded.shape[:0:-1]))[::-1]
     offsets = np.array([step for step in product((-1, 0, 1), repeat=values.ndim) if any(step)])
     basin, peaks, merges = sweep(order, offsets @ strides, padded.size)
@@ -76,6 +76,5 @@ def higher_persistence(values: Floats) -> list[tuple[Ints, Ints]]:
     cubical = CubicalComplex(top_dimensional_cells=-values.T.astype(float))
     cubical.compute_persistence()
     found = cubical.cofaces_of_persistence_pairs()[0]
-    pairs = [found[k] if k < len(found) else [] for k in range(1, values.ndim)]
-    cells = [np.asarray(pair, dtype=int).reshape(-1, 2) for pair in pairs]
+    cells = [*found, *[np.empty((0, 2), int)] * values.ndim][1 : values.ndim]
     return [(pair[:, 0], pair[:, 1]) for pair in cells]

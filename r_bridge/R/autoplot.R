@@ -16,7 +16,7 @@ autoplot.ph_regression <- function(object, # nolint: object_name_linter.
       ) +
       ggplot2::geom_hline(yintercept = 0, linetype = 2) +
       ggplot2::geom_line(mapping(y = "estimate")) +
-      ggplot2::labs(x = object$curve_name, y = object$slope_name),
+      gg_axes(object, object$slope_name),
     barcode = ggplot2::ggplot(longest_bars(object)) +
       ggplot2::geom_linerange(
         mapping(xmin = "death", xmax = "birth", y = "rank", colour = "kind"),
@@ -85,5 +85,10 @@ gg_fit <- function(layers, fit) {
     ggplot2::geom_linerange(span, layers$turns, orientation = "y") +
     ggplot2::geom_point(mapping(x = "location", y = "y", colour = "kind"), layers$turns, size = 2.5) +
     ggplot2::scale_colour_manual(NULL, values = palette, limits = names(palette)) +
-    ggplot2::labs(x = fit$curve_name, y = response_label(fit))
+    gg_axes(fit, response_label(fit))
+}
+
+gg_axes <- function(fit, y) {
+  scale <- if (fit$axis$kind == "duration") ggplot2::scale_x_continuous()
+  list(ggplot2::labs(x = fit$curve_name, y = y), scale)
 }

@@ -13,25 +13,25 @@
 \alias{tidy.phreg_answer}
 \title{Fits as data frames}
 \usage{
-tidy.ph_regression(x, type = c("shape", "coefficients", "derivative"), ...)
+\method{tidy}{ph_regression}(x, type = c("shape", "coefficients", "derivative"), ...)
 
-glance.ph_regression(x, ...)
+\method{glance}{ph_regression}(x, ...)
 
-augment.ph_regression(x, data = NULL, newdata = NULL, ...)
+\method{augment}{ph_regression}(x, data = NULL, newdata = NULL, ...)
 
-tidy.curve_comparison(x, ...)
+\method{tidy}{curve_comparison}(x, ...)
 
-glance.curve_comparison(x, ...)
+\method{glance}{curve_comparison}(x, ...)
 
-tidy.phreg_density(x, ...)
+\method{tidy}{phreg_density}(x, ...)
 
-glance.phreg_density(x, ...)
+\method{glance}{phreg_density}(x, ...)
 
-augment.density_modes(x, data = NULL, ...)
+\method{augment}{density_modes}(x, data = NULL, ...)
 
-augment.topological_kde(x, data = NULL, newdata = NULL, ...)
+\method{augment}{topological_kde}(x, data = NULL, newdata = NULL, ...)
 
-tidy.phreg_answer(x, ...)
+\method{tidy}{phreg_answer}(x, ...)
 }
 \arguments{
 \item{x}{A fit, or a verdict.}

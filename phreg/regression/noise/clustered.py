@@ -110,7 +110,7 @@ class ClusteredNoise(Noise):
 
     def _by_cluster(self, values: Floats) -> Floats:
         if values.ndim == 1:
-            return np.bincount(self._clusters, values)
+            return np.asarray(np.bincount(self._clusters, values), float)
         return np.column_stack([self._by_cluster(column) for column in values.T])
 
     def _cluster_products(self, values: Floats) -> Floats:

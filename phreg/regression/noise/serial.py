@@ -82,7 +82,9 @@ class SerialNoise(Noise):
         self._point_sd = groups.expand(sd) / np.sqrt(points.w)
         self._rows, self._groups, self._pooled_count = rows, groups, pooled_count
         self._model_df = model.long_run_df()
-        scale = groups.total(rows.merge_ties().weighted(self._point_sd)) / cells.weight / groups.count
+        scale = (
+            groups.total(rows.merge_ties().weighted(self._point_sd)) / cells.weight / groups.count
+        )
         edges = np.append(groups.start, n)
         self.covariance = np.outer(scale, scale) * _block_sums(self._autocovariance, edges)
         lag_one = self._autocovariance[1] / self._autocovariance[0]

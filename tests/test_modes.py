@@ -1,0 +1,123 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.stats import norm
+
+from phreg import DensityModes, TopologicalKDE, datasets
+
+
+def heaped(rng, size):
+    step = np.where(rng.random(size) < 0.3, 5, 1)
+    return step * np.round(rng.normal(45, 12, size) / step)
+
+
+def clusters(rng, d, n=400):
+    side = np.arange(n) < 0.6 * n
+    return rng.normal(size=(n, d)) + 8 * ~side[:, None], side
+
+
+@pytest.mark.parametrize("formula", ["~ eruptions", "~ waiting", "~ eruptions + waiting"])
+def test_old_faithful_has_two_modes(formula):
+    assert DensityModes.from_formula(formula, datasets.load("faithful")).fit().n_modes == 2
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 4])
+def test_clusters_are_counted_located_and_labelled(d, rng):
+    sample, side = clusters(rng, d)
+    result = DensityModes(sample).fit()
+    assert result.locations == pytest.approx(np.array([[0] * d, [8] * d]), abs=0.7)
+    assert np.mean((result.labels == 0) == side) > 0.99
+    assert result.barcode().to_frame()["significant"].sum() == 2
+    assert result.to_frame()["size"].tolist() == pytest.approx([240, 160], abs=2)
+    result.plot().canvas.draw()
+
+
+def test_heights_and_prominence_match_the_density(rng):
+    result = DensityModes(np.r_[rng.normal(0, 1, 60_000), rng.normal(4, 1, 40_000)]).fit()
+    density = lambda x: 0.6 * norm.pdf(x) + 0.4 * norm.pdf(x, 4)  # noqa: E731
+    assert result.heights == pytest.approx(density(np.array([0, 4])), rel=0.05)
+    saddle = density(np.linspace(0, 4, 400)).min()
+    assert result.prominences == pytest.approx([density(0), density(4) - saddle], rel=0.08)
+
+
+def test_a_narrow_and_a_broad_mode_are_both_found(rng):
+    result = DensityModes(np.r_[rng.normal(0, 0.002, 150), rng.normal(10, 2, 600)]).fit()
+    assert result.locations[:, 0] == pytest.approx([0, 10], abs=0.6)
+
+
+@pytest.mark.parametrize("method", ["multiscale", "paper"])
+def test_units_row_order_and_missing_rows_change_nothing(method):
+    data = datasets.load("faithful")
+    plain = DensityModes(data).fit(method)
+    moved = (data * [1e-9, 1e9] + [0, 1e12]).sample(frac=1, random_state=0)
+    moved.loc[-1] = [np.nan, 1]
+    result = pickle.loads(pickle.dumps(DensityModes(moved).fit(method)))
+    assert (result.locations - [0, 1e12]) / [1e-9, 1e9] == pytest.approx(plain.locations, rel=1e-3)
+    assert result.labels.sort_index().tolist() == [-1, *plain.labels]
+    assert "272 (1 dropped)" in str(result.summary())
+
+
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, size: rng.standard_cauchy(size),
+        lambda rng, size: rng.poisson(2, size),
+        lambda rng, size: np.log1p(rng.poisson(30, size)),
+        lambda rng, size: np.round(rng.normal(size=size) + 2 * rng.normal(size=(size[0], 1))),
+        heaped,
+        lambda rng, size: np.r_[rng.normal(size=size), np.full((1, size[1]), 1e12)],
+    ],
+)
+def test_awkward_samples_with_one_mode(draw, d, rng):
+    assert DensityModes(draw(rng, (5000, d))).fit().n_modes == 1
+
+
+def test_rounding_leaves_evenly_spaced_modes_alone(rng):
+    sample = rng.normal(rng.integers(5, size=20_000) / 2, 0.1).round(1)
+    assert DensityModes(sample).fit().n_modes == 5
+
+
+def test_the_level_holds_on_the_uniform(rng):
+    extra = [DensityModes(rng.random(100)).fit(alpha=0.2).n_modes > 1 for _ in range(150)]
+    assert 0.1 < np.mean(extra) < 0.3
+
+
+def test_paper_method_on_a_known_histogram():
+    counts = np.zeros(20, int)
+    counts[[3, 10, 16]] = 50, 30, 20
+    sample = np.repeat((np.arange(20) + 0.5) / 20, counts)
+    result = DensityModes(sample).fit("paper", bins=20, thickening=1)
+    assert result.locations[:, 0] == pytest.approx([0.175, 0.525, 0.825])
+    assert result.heights == pytest.approx([10, 6, 4])
+    assert DensityModes(sample).fit("paper", bins=20, thickening=1, delta=9).n_modes == 2
+    assert DensityModes(sample).fit("paper", bins=20, thickening=3).n_modes == 1
+
+
+@pytest.mark.parametrize("model", [DensityModes, TopologicalKDE])
+@pytest.mark.parametrize(
+    ("sample", "message"),
+    [
+        (pd.DataFrame({"a": range(20), "b": 1}), "'b' is constant"),
+        (pd.DataFrame({"a": ["1,5"] * 20}), "'a' holds text, such as '1,5'"),
+        ([1, 2, 3, np.nan], "at least 8"),
+        (np.eye(20, 5), "5 columns"),
+        ([*range(20), np.inf], "not finite"),
+    ],
+)
+def test_bad_samples_name_the_cause(model, sample, message):
+    with pytest.raises(ValueError, match=message):
+        model(sample)
+
+
+def test_bad_options_and_formulas():
+    data = pl.from_pandas(datasets.load("faithful"))
+    with pytest.raises(ValueError, match="too large for memory"):
+        DensityModes(data).fit("paper", bins=10**6)
+    with pytest.raises(ValueError, match="does not use alpha"):
+        DensityModes(data).fit("paper", alpha=0.1)
+    with pytest.raises(ValueError, match="no response"):
+        DensityModes.from_formula("waiting ~ eruptions", data)

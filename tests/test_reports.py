@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from phreg import DensityModes, PHRegression, TopologicalKDE, compare_curves
+
+NAME = r"<b>&_%^$\frac$"
+
+
+@pytest.fixture(params=["regression", "groups", "modes", "kde", "sizer"])
+def result(request, hill):
+    data = hill.rename(columns={"x": NAME}).assign(site=[NAME, "_b"] * 100)
+    return {
+        "regression": lambda: PHRegression.from_formula(f"y ~ `{NAME}` + site", data).fit(),
+        "groups": lambda: compare_curves(f"y ~ `{NAME}`", data, by="site"),
+        "modes": lambda: DensityModes(data[NAME]).fit(),
+        "kde": lambda: TopologicalKDE(data[[NAME, "y"]]).fit(),
+        "sizer": lambda: PHRegression(data["y"], data[NAME]).fit().compare_sizer(),
+    }[request.param]()
+
+
+def test_users_text_stays_text(result):
+    summary = result.summary()
+    if NAME in summary.as_text():
+        assert "&lt;b&gt;&amp;_%^" in summary.as_html()
+        assert (
+            r"\textless{}b\textgreater{}\&\_\%\textasciicircum{}\$\textbackslash{}"
+            in summary.as_latex()
+        )
+    assert "<b>" not in summary.as_html() + summary.as_latex()
+    figure = result.plot()
+    figure.canvas.draw()
+    assert NAME in [ax.get_xlabel() for ax in figure.axes]
+
+
+def test_a_summary_fits_one_screen_and_never_prints_a_zero_pvalue(rng):
+    x = rng.random(20_000)
+    data = pd.DataFrame(
+        {
+            "x": x,
+            "y": np.sin(86 * x) + rng.normal(0, 0.1, len(x)),
+            "site": rng.integers(40, size=len(x)),
+        }
+    )
+    text = str(PHRegression.from_formula("y ~ x + C(site)", data).fit().summary())
+    assert len(text.splitlines()) <= 50
+    assert max(map(len, text.splitlines())) <= 80
+    assert "<0.001" in text
+    assert "at least 14 peaks and 13 valleys" in text
