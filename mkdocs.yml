@@ -1,0 +1,39 @@
+site_name: phreg
+theme: readthedocs
+use_directory_urls: false
+validation:
+  omitted_files: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            filters: ["!^_", "!^of$", "!^from_bars$"]
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+nav:
+  - index.md
+  - verdicts.md
+  - inputs.md
+  - Vignettes:
+      - vignettes/first_analysis.md
+      - vignettes/paper_examples.md
+      - vignettes/observational_study.md
+      - vignettes/time_series.md
+      - vignettes/comparing_groups.md
+      - vignettes/counting_modes.md
+      - vignettes/choosing_a_bandwidth.md
+  - methods.md
+  - papers.md
+  - r.md
+  - measurements.md
+  - api.md
+  - code.md
