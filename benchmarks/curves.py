@@ -1,7 +1,7 @@
 """Simulated regressions. Unless stated, x is uniform on [0, 1] and the noise is normal."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,11 @@ def levels(k: int) -> Draw:
     return lambda rng, n: 1 + rng.integers(k, size=n)
 
 
+def growing_skew(rng: np.random.Generator, n: int) -> Any:
+    log_sd = np.linspace(0.2, 1.5, n)
+    return rng.lognormal(-(log_sd**2) / 2, log_sd)
+
+
 NULLS = [
     *(Curve("Flat", n) for n in (20, 50, 200, 2000)),
     Curve("Flat, sd 0.1 + 2x²", 300, sd=lambda x: 0.1 + 2 * x**2),
@@ -77,6 +82,7 @@ NULLS = [
     Curve("Flat, x lognormal, sd x", 300, sd=lambda x: x, design=lognormal),
     Curve("Flat, six doses, sd 1 to 5", 60, sd=lambda x: 1 + x / 25, design=doses),
     Curve("Flat, 80% zeros", 300, noise=lambda rng, n: bernoulli(0.2)(rng, n) * lognormal(rng, n)),
+    Curve("Flat, lognormal with log-sd 0.2 + 1.3x", 300, noise=growing_skew, design=evenly),
 ]
 
 TWO_PEAKS = Curve(
@@ -110,4 +116,33 @@ SIGNALS = [
     ),
     Curve("√x, sd 0.15", 200, np.sqrt, 0.15, goal="concave", bar=0.85),
     TWO_PEAKS,
+]
+# Signals that could pass for serial noise.
+EVENLY_SPACED = [
+    Curve(
+        "Step of 1, sd 0.02, even x",
+        100,
+        lambda x: 1.0 * (x > 0.5),
+        0.02,
+        design=evenly,
+        goal="increasing",
+    ),
+    Curve(
+        "g(0.5, 0.006), sd 0.05, even x",
+        500,
+        lambda x: bump(x, 0.5, 0.006),
+        0.05,
+        design=evenly,
+        goal="non-monotone",
+    ),
+    Curve(
+        "sin 10πx, sd 0.2, even x",
+        60,
+        lambda x: np.sin(10 * np.pi * x),
+        0.2,
+        design=evenly,
+        goal="non-monotone",
+    ),
+    replace(SIGNALS[1], name="The broad dip, even x", design=evenly, bar=np.nan),
+    replace(SIGNALS[2], name="The narrow dip, even x", design=evenly, bar=np.nan),
 ]

@@ -55,6 +55,11 @@ def serial(n: int, ar: list[float], rng: Generator, layout: str = "", white: flo
     return x, series() * scale, [series() + x] if layout == "covariate" else [], {}
 
 
+def counts(rng: Generator) -> Study:
+    x, log_mean, *_ = serial(300, [0.7], rng)
+    return x, rng.poisson(np.exp(0.7 * log_mean)) / 1.5, [], {}
+
+
 STUDIES: dict[str, Callable[[Generator], Study]] = {
     "Confounder nonlinear in x, n = 300": partial(confounded, 300),
     "The same, n = 50": partial(confounded, 50),
@@ -85,6 +90,7 @@ STUDIES: dict[str, Callable[[Generator], Study]] = {
     "AR(1), ρ = 0.9, n = 3000": partial(serial, 3000, [0.9]),
     "AR(2), 0.3 and 0.3, n = 300": partial(serial, 300, [0.3, 0.3]),
     "AR(1), ρ = 0.7, plus as much white noise": partial(serial, 300, [0.7], white=1),
+    "Poisson counts with an AR(1) log mean, ρ = 0.7": counts,
 }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from curves import NULLS, SIGNALS, TWO_PEAKS, Curve, bump
+from curves import EVENLY_SPACED, NULLS, SIGNALS, TWO_PEAKS, Curve, bump
 from harness import in_new_process, main, peak_megabytes, percent, repeat, seconds
 from scipy.stats import truncnorm
 
@@ -79,15 +79,16 @@ def power_trial(curve: Curve, rng: np.random.Generator) -> list[bool]:
 
 def power(scale: float) -> list[Row]:
     rows = []
-    for curve in SIGNALS:
-        found, *false = repeat(curve.key, partial(power_trial, curve), 2000 * scale).mean(axis=0)
+    for curve in SIGNALS + EVENLY_SPACED:
+        runs = 2000 if curve in SIGNALS else 400
+        found, *false = repeat(curve.key, partial(power_trial, curve), runs * scale).mean(axis=0)
         rows.append(
             {
                 "Truth": curve.name,
                 "n": curve.n,
                 "To find": curve.goal,
                 "Found": percent(found),
-                "Target": f"{curve.bar:.0%}",
+                "Target": "" if np.isnan(curve.bar) else f"{curve.bar:.0%}",
                 "False slope / bend": " / ".join(map(percent, false)),
             }
         )

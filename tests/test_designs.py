@@ -81,6 +81,14 @@ def test_proportions_with_their_trials(rng):
     assert reading(PHRegression(data["p"], x, weights=trials / 1e6).fit()) == reading(result)
 
 
+def test_weights_unrelated_to_precision_give_no_false_claims(rng):
+    models = [
+        PHRegression(rng.normal(size=300), rng.random(300), weights=rng.lognormal(size=300))
+        for _ in range(30)
+    ]
+    assert claims(model.fit() for model in models) <= 4
+
+
 def test_zero_weights_drop_rows_and_negative_ones_are_refused(hill):
     weights = np.r_[np.zeros(20), np.ones(180)]
     result = PHRegression.from_formula("y ~ x", hill, weights=weights).fit()
@@ -123,7 +131,42 @@ def test_signal_does_not_pass_for_correlation(rng):
     x = rng.random(300)
     model = PHRegression(np.sin(20 * x) + rng.normal(0, 0.05, 300), x)
     assert (model.fit().cov_type, model.fit().modality().n_peaks) == ("robust", 3)
-    assert model.fit(cov_type="serial").modality().n_peaks == 3
+    assert model.fit(cov_type="serial").monotonicity().verdict == "non-monotone"
+
+
+@pytest.mark.parametrize(
+    ("truth", "verdict"),
+    [
+        (lambda t: 5.0 * (t > 120), "increasing"),
+        (lambda t: 2 * np.exp(-((t - 120) ** 2) / 18), "non-monotone"),
+        (lambda t: np.sin(2 * np.pi * t / 12), "non-monotone"),
+    ],
+)
+def test_steps_spikes_and_seasons_survive_in_a_time_series(truth, verdict, rng):
+    t = np.arange(240)
+    assert (
+        PHRegression(truth(t) + rng.normal(0, 0.1, 240), t).fit().monotonicity().verdict == verdict
+    )
+
+
+def test_subject_effects_with_staggered_visits(rng):
+    subject = np.repeat(np.arange(50), 3)
+    age = rng.uniform(20, 60, 50)[subject] + np.tile([0, 2, 4], 50)
+    data = {
+        "age": age,
+        "id": subject,
+        "y": age + 10 * rng.normal(size=50)[subject] + rng.normal(size=150),
+    }
+    assert (
+        PHRegression.from_formula("y ~ age + C(id)", data).fit().monotonicity().verdict
+        == "increasing"
+    )
+
+
+def test_slow_noise_under_white_noise_keeps_its_long_run_variance(rng):
+    series = 0.5 * ar1(rng, 0.9, 20_000) + rng.normal(size=20_000)
+    autocovariance = Autoregression.fit(series - series.mean(), 1).autocovariance()
+    assert 2 * autocovariance.sum() - autocovariance[0] == pytest.approx(26, rel=0.25)
 
 
 def test_autoregression_recovers_its_coefficients(rng):

@@ -148,6 +148,8 @@ def test_other_kinds_of_date(hill, convert):
         ("y ~ x", {"y": None}, "'y' is missing in every row"),
         ("y ~ z", {}, "'z' is not defined"),
         ("y ~ `no such`", {}, "no column 'no such'"),
+        ("y ~ x + (1 | x)", {}, "groups="),
+        ("y ~ s(x, k=5)", {}, "takes no options"),
         ("y ~ 1", {}, "needs one response and a variable"),
         ("y x", {}, "with a '~'"),
         ("y ~ x +", {}, "Cannot evaluate"),

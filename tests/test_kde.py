@@ -58,6 +58,10 @@ def test_a_minor_mode_survives(rng):
     assert TopologicalKDE(np.r_[rng.normal(0, 1, 700), rng.normal(4, 1, 300)]).fit().n_modes == 2
 
 
+def test_a_far_cluster_does_not_blur_the_near_ones(rng):
+    assert TopologicalKDE(rng.normal(size=900) + np.repeat([0, 8, 1e4], 300)).fit().n_modes == 3
+
+
 def test_a_ring_has_one_long_loop(rng):
     angle = rng.uniform(0, 2 * np.pi, 1500)
     ring = np.column_stack((np.cos(angle), np.sin(angle))) + rng.normal(0, 0.1, (1500, 2))

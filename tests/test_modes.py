@@ -76,6 +76,21 @@ def test_awkward_samples_with_one_mode(draw, d, rng):
     assert DensityModes(draw(rng, (5000, d))).fit().n_modes == 1
 
 
+def test_values_rounded_twice_have_one_mode(rng):
+    centimetres = (rng.normal(67, 4, 5000).round() * 2.54).round()
+    precisions = np.r_[
+        rng.normal(5, 0.3, 1000).round(1).astype("f4"), rng.normal(5, 0.3, 1000).round(1)
+    ]
+    assert [DensityModes(sample).fit().n_modes for sample in (centimetres, precisions)] == [1, 1]
+
+
+def test_parallel_bands_in_nearly_collinear_columns(rng):
+    along, band = rng.normal(size=1000), rng.integers(2, size=1000)
+    result = DensityModes(np.c_[along, along + 0.02 * (8 * band + rng.normal(size=1000))]).fit()
+    assert sorted(np.diff(result.locations)[:, 0]) == pytest.approx([0, 0.16], abs=0.02)
+    result.plot().canvas.draw()
+
+
 def test_rounding_leaves_evenly_spaced_modes_alone(rng):
     sample = rng.normal(rng.integers(5, size=20_000) / 2, 0.1).round(1)
     assert DensityModes(sample).fit().n_modes == 5

@@ -8,6 +8,7 @@ import pytest
 from helpers import gudhi_bars, local_linear, reading
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 from phreg import PHRegression, datasets
 
@@ -124,8 +125,13 @@ def test_noise_sorted_within_ties_rarely_gives_a_claim(rng):
 
 
 def test_copied_rows_are_not_evidence(rng):
-    x, y = np.repeat(rng.random((2, 60)), 5, axis=1)
-    assert reading(PHRegression(y, x).fit())[:2] == ("inconclusive", "inconclusive")
+    x, y = rng.random((2, 60))
+    rows = np.repeat(np.arange(60), rng.integers(1, 6, 60))
+    copied = PHRegression(y[rows], x[rows]).fit()
+    pd.testing.assert_frame_equal(copied.derivative(), PHRegression(y, x).fit().derivative())
+    assert f"copies of others: {len(rows) - 60} rows" in " ".join(str(copied.summary()).split())
+    counts = PHRegression(rng.poisson(3, 600), rng.integers(50, size=600)).fit()
+    assert "copies" not in str(counts.summary())
 
 
 def test_two_peaks_lie_in_their_intervals(rng):
@@ -145,8 +151,23 @@ def test_nothing_is_said_about_empty_ground(rng):
     assert result.monotonicity().verdict == "increasing"
     assert (grid.between(0, 1) | grid.between(3, 4)).all()
     assert result.derivative()["estimate"].median() == pytest.approx(1, abs=0.1)
+    assert np.isnan(result.predict([2])[0])
     with pytest.raises(ValueError, match="holds no data"):
         result.monotonicity((1.5, 2.5))
+
+
+def test_a_peak_is_not_placed_in_a_gap(hill):
+    x = hill["x"] + 30 * (hill["x"] > 5)
+    location = PHRegression(hill["y"], x).fit().modality().to_frame()["location"][0]
+    assert (x - location).abs().min() < 0.2
+
+
+def test_panels_draw_on_the_callers_axes(mcycle):
+    top, bottom = Figure().subplots(2)
+    assert mcycle.plot_derivative(top).lines[1].get_ydata() == pytest.approx(
+        mcycle.derivative()["estimate"]
+    )
+    assert len(mcycle.plot_barcode(bottom).patches) == len(mcycle.barcode())
 
 
 def test_hoeffding_radius_follows_its_formula(rng):

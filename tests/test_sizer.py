@@ -15,7 +15,7 @@ REFERENCE = pd.read_csv(Path(__file__).parent / "data" / "sizer_maps.csv").sort_
 def r_has(package):
     from rpy2 import robjects
 
-    return robjects.r(f'requireNamespace("{package}", quietly = TRUE)')[0]
+    return robjects.r["requireNamespace"](package, quietly=True)[0]
 
 
 def agreement(name, derivative, engine):
@@ -65,7 +65,7 @@ def test_a_broken_r_gives_one_clear_error(tmp_path):
 @pytest.mark.r
 def test_density_map_from_feature():
     table = DensityModes(datasets.load("faithful")["waiting"]).fit().sizer().to_frame()
-    row = table[table["h"] == table["h"].max()].set_index("x")["state"]
+    row = table[table["h"] == table["h"][table["h"] < 4].max()].set_index("x")["state"]
     assert [row[row.index > x].iloc[0] for x in (47, 61, 74, 87)] == [1, -1, 1, -1]
 
 

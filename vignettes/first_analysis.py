@@ -16,12 +16,13 @@ res.plot()
 # proves a valley, and the green bar is its confidence interval. In the barcode, each bar is a
 # local maximum of the slope; the black ones outlast the band.
 #
-# The smoothed curve also has a hump near 32 ms. Regions may be chosen after looking, so ask:
+# A peak near 32 ms is shown too, but only just. Regions may be chosen after looking, so ask about
+# each part:
 
 # %%
-print(res.monotonicity(region=(30, None)))
-print(res.convexity(region=(25, 45)))
+print(res.monotonicity(region=(None, 21)))
+print(res.convexity(region=(24, 45)))
 
 # %% [markdown]
-# **Conclusion.** Acceleration falls to a valley near 21 ms and recovers. The recovery levels off,
-# but these data are too noisy after 30 ms to show that it overshoots.
+# **Conclusion.** Acceleration falls to a valley near 21 ms, and rebounds. That it then falls again
+# is weakly shown, so the interval for the peak is wide.

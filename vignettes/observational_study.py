@@ -1,28 +1,20 @@
 # %% [markdown]
 # # An observational study
 #
-# **Does sunshine raise ozone?** `airquality` has daily readings from New York in 1973. Days with
-# a missing value are dropped and counted.
+# **Does ozone rise faster as days get hotter?** `airquality` has daily readings from New York in
+# 1973. Hot days are also calm and sunny, so wind and sunshine enter as covariates. Days with a
+# missing value are dropped and counted.
 
 # %%
 from phreg import PHRegression, datasets
 
 air = datasets.load("airquality")
-print(PHRegression.from_formula("Ozone ~ Solar.R", air).fit().monotonicity())
-
-# %% [markdown]
-# It seems to. But sunny days are also hot, so add temperature and wind as covariates, and then
-# give temperature its turn as the curve.
-
-# %%
-print(PHRegression.from_formula("Ozone ~ Solar.R + Temp + Wind", air).fit().monotonicity())
-res = PHRegression.from_formula("Ozone ~ Solar.R + s(Temp) + Wind", air).fit()
+res = PHRegression.from_formula("Ozone ~ Temp + Wind + Solar.R", air).fit()
 print(res.summary())
 res.plot_fit()
 
 # %% [markdown]
-# Once weather is allowed for, the rise with sunshine is no longer shown, which is not proof that
-# there is none. The rise with temperature stands.
+# It does: with wind and sunshine held at their means, the curve rises and bends up.
 #
 # ## Repeated measures
 #

@@ -58,6 +58,7 @@ def density(model: str, columns: list[Any], names: Any, options: Plain) -> Plain
     builder: Any = DensityModes if model == "density_modes" else TopologicalKDE
     result = builder(sample).fit(**_options(options))
     plain = _common(result) | {
+        "summary": str(result.summary(first=1)),
         "modes": plain_table(result.to_frame()),
         "limits": view_limits(result._sample.values, result.locations).flatten(),
     }
@@ -124,7 +125,6 @@ def _common(result: Any) -> Plain:
         "format": FORMAT,
         "method": result.method,
         "nobs": result.nobs,
-        "summary": str(result.summary()),
         "barcode": plain_table(result.barcode().to_frame()),
         "state": store(result),
     }
@@ -137,6 +137,7 @@ def _regression(result: PHRegressionResults) -> Plain:
     turns = np.array([turn.location for turn in result._turns(result._range)])
     points = pd.DataFrame({"x": result._data.axis.decode(result._data.x), "y": result._adjusted_y})
     return _common(result) | {
+        "summary": str(result.summary()),
         "alpha": result.alpha,
         "cov_type": result.cov_type,
         "slope_name": result._slope_name,

@@ -111,4 +111,8 @@ class Axis:
 
     def show_width(self, width: float) -> str:
         """Write a distance along the axis."""
-        return f"{width:.3g}" + (f" {self.unit}s" if self.unit else "")
+        if self.unit is None:
+            return f"{width:.3g}"
+        seconds = width * _SECONDS[self.unit]
+        unit = next((u for u, s in _SECONDS.items() if seconds >= s), "second")
+        return f"{seconds / _SECONDS[unit]:.3g} {unit}s"

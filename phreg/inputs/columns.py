@@ -133,7 +133,11 @@ def _not_numbers(column: pd.Series) -> ValueError:
     unreadable = values[~reads_as_number(values)]
     example = (unreadable if len(unreadable) else values).tolist()[:1]
     held = "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
-    held = "dates or durations" if is_time(column) else held
+    if is_time(column):
+        return ValueError(
+            f"{column.name!r} holds dates or durations where numbers are needed. "
+            "Count them in days from some start."
+        )
     return ValueError(
         f"{column.name!r} holds {held}, such as {', '.join(map(repr, example))}, where numbers "
         "are needed. Convert it with pd.to_numeric or pd.to_datetime, or read the file with the "

@@ -35,6 +35,12 @@ _TOKEN = re.compile(
 _SLOT = re.compile(r"_column\d+_")
 _FACTOR_CALL = re.compile(r"\b(?:C|factor)\(\s*$")
 
+_FOREIGN_HABITS = {
+    r"\(\s*[01]\s*(\+[^()|]*)?\|": "Random effects are not used. Pass the clusters as groups=.",
+    r"\bs\([^()]*,": "s() only marks the curve's variable, and takes no options.",
+    r"\boffset\(": "Offsets are not used. Fit the rate, with the exposure as weights=.",
+}
+
 
 def caller_names() -> dict[str, Any]:
     """The names that the caller of the calling function sees."""
@@ -65,6 +71,9 @@ class Formula:
         scanner = _Scanner(frame, names)
         code = _TOKEN.sub(scanner.replace, text)
         slots = {slot: column for (column, _), slot in scanner.slots.items()}
+        for pattern, advice in _FOREIGN_HABITS.items():
+            if re.search(pattern, code):
+                raise ValueError(advice)
         with _plain_errors(text, slots):
             tree = parse_formula(code)
             _refuse_bare_powers(tree, slots)

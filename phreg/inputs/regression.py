@@ -44,6 +44,8 @@ class FormulaDesign:
             variables = self.formula.variables(self.curve, *self.covariates)
             if len(variables) == 1:
                 new_data = as_column(_as_rows(new_data), "new_data").to_frame(variables.pop())
+        if isinstance(new_data, Mapping):
+            new_data = {name: _as_rows(values) for name, values in new_data.items()}
         frame = as_frame(new_data)
         columns = self.formula.read(frame, self.curve, *self.covariates)
         keep = _complete(list(columns.values()))

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from phreg._arrays import Floats
+from phreg._arrays import Floats, sort_with_order
 from phreg.kde.loss import Loss
 from phreg.smoothing.kde import BinnedKDE
 from phreg.smoothing.plug_in import plug_in_matrix, sheather_jones
-from phreg.smoothing.ties import in_point_mass, spread_ties
+from phreg.smoothing.ties import SMOOTH_IN_STEPS, in_point_mass, spread_ties
 
 _MULTIPLES = 1.25 ** (np.arange(-4, 5) / 4)
 _AS_GOOD = 0.25
-_FEWEST_STEPS = 0.6
 _FEWEST_PILOT_ROWS = 8
+_MOST_GAPS = 10
 
 
 def bracket(sample: Floats) -> tuple[Floats, Floats, Floats]:
@@ -38,7 +38,22 @@ def pilot_matrix(sample: Floats) -> Floats:
     if len(usual) < _FEWEST_PILOT_ROWS or (np.ptp(usual, axis=0) == 0).any():
         usual = sample
     points, steps = spread_ties(usual)
+    points = np.column_stack([_narrow_gaps(column) for column in points.T])
     matrix = np.array([[sheather_jones(points[:, 0]) ** 2]]) if d == 1 else plug_in_matrix(points)
     sd = np.sqrt(matrix.diagonal())
     conditional_variance = sd**2 / np.linalg.inv(matrix / np.outer(sd, sd)).diagonal()
-    return matrix + np.diag(np.maximum((_FEWEST_STEPS * steps) ** 2 - conditional_variance, 0))
+    return matrix + np.diag(np.maximum((SMOOTH_IN_STEPS * steps) ** 2 - conditional_variance, 0))
+
+
+def _narrow_gaps(column: Floats) -> Floats:
+    """Bring far clusters in: their distance says nothing of the detail within them."""
+    ordered, order = sort_with_order(np.ascontiguousarray(column))
+    gaps = np.diff(ordered)
+    widest = np.argsort(gaps)[len(gaps) - min(_MOST_GAPS, len(gaps) // 8) :]
+    filled = np.delete(gaps, widest).sum()
+    if not (gaps[widest] > filled).any():
+        return column
+    gaps[widest] = np.minimum(gaps[widest], filled)
+    narrowed = np.empty(len(column))
+    narrowed[order] = np.append(0, gaps.cumsum())
+    return narrowed

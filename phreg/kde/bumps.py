@@ -9,6 +9,7 @@ import numpy as np
 from phreg._arrays import Bools, Floats, ReadOnlyArrays
 from phreg.smoothing.counting_noise import standout, threshold
 from phreg.smoothing.kde import BinnedKDE
+from phreg.smoothing.ties import rounding_dispersion
 from phreg.topology import grid_persistence, higher_persistence
 
 ALPHA = 0.05
@@ -46,7 +47,7 @@ class Bumps(ReadOnlyArrays):
             (narrow[birth] + narrow[death]) / (values[birth] + values[death]), 1
         )
         peak, saddle = (values[cells] * as_count / dispersion for cells in (birth, death))
-        significant = standout(peak, saddle, n) > threshold(n, ALPHA)
+        significant = standout(peak, saddle, n, rounding_dispersion(sample)) > threshold(n, ALPHA)
         significant[:1] |= dimension == 0
         low = np.where(values[death] > values.min(), values[death], 0)
         volume = binned.frame.volume

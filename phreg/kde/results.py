@@ -161,8 +161,13 @@ class TopologicalKDEResults(ReadOnlyArrays):
             )
         return pd.DataFrame(rows)
 
-    def summary(self) -> Summary:
+    def summary(self, *, first: int = 0) -> Summary:
         """Give the bandwidth and the significant modes.
+
+        Parameters
+        ----------
+        first : int
+            The number to give the first mode.
 
         Returns
         -------
@@ -179,7 +184,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
         if self.method == "paper":
             note += " This method's bandwidth depends on the units, and can erase real modes."
         modality = f"Modality: {self._statement} among {counted(len(self._bumps.birth), 'bump')}."
-        tables = densities.mode_tables(self._sample, self.to_frame())
+        tables = densities.mode_tables(self._sample, self.to_frame(), first)
         return Summary("Topological KDE Results", (Table.of_facts(facts), modality, *tables, note))
 
     def plot(self) -> Figure:
@@ -255,7 +260,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
             minor_formatter=NullFormatter(),
         )
         ax.legend(frameon=False, fontsize="x-small", loc="upper left", bbox_to_anchor=(1, 1))
-        plots.label(ax, "bandwidth", "loss", "Loss")
+        plots.label(ax, "bandwidth", "loss", "Loss (markers give bandwidths only)")
 
 
 def _size(matrix: Floats) -> float:

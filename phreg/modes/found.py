@@ -27,7 +27,7 @@ class Found(ReadOnlyArrays):
     density: Floats
 
     def __post_init__(self) -> None:
-        if self.density.ndim > 2:  # it is kept only to be drawn
+        if len(self.axes) not in (1, 2):  # the density is kept only to be drawn
             vars(self).update(axes=(), density=np.empty(0))
         super().__post_init__()
 

@@ -42,7 +42,7 @@ class Scale:
         return self.tree.territories(seeds)[self.tree.basin]
 
 
-def ladder(points: Floats, finest: Floats) -> Iterator[Scale]:
+def ladder(points: Floats, finest: Floats, deflation: float) -> Iterator[Scale]:
     """Step down by √2 from coarse to fine. Along each axis the scale stops at `finest`."""
     n, d = points.shape
     order, radius = _ORDER[d], sum(n >= size for size in _THICKER_AT[d])
@@ -58,7 +58,7 @@ def ladder(points: Floats, finest: Floats) -> Iterator[Scale]:
     while (lattice := lattice_at(sigma)) is None:  # very heavy tails need a coarser start
         sigma *= 2
     for _ in range(_MOST_SCALES):
-        scale = _smooth(lattice, points, kernel, radius)
+        scale = _smooth(lattice, points, kernel, radius, deflation)
         yield scale
         best_possible = standout(scale.counts.max(), np.zeros(1), n)[0]
         if best_possible < _HOPELESS_SCORE or (sigma <= finest).all():
@@ -68,7 +68,9 @@ def ladder(points: Floats, finest: Floats) -> Iterator[Scale]:
             return
 
 
-def _smooth(lattice: Lattice, points: Floats, kernel: Floats, radius: int) -> Scale:
+def _smooth(
+    lattice: Lattice, points: Floats, kernel: Floats, radius: int, deflation: float
+) -> Scale:
     n, d = points.shape
     raw = lattice.count_nearest(points).astype(np.float32)
     counts = convolve(raw, kernel)
@@ -82,7 +84,7 @@ def _smooth(lattice: Lattice, points: Floats, kernel: Floats, radius: int) -> Sc
         # A thin ridge also dips, by up to this much, where it passes between two rows of cells.
         thinness = np.maximum(variance[tree.death] / saddle, 1)
         saddle = np.minimum(saddle * thinness ** (2.6 / (len(kernel) - 1)), peak)
-    scores = standout(peak / dispersion, saddle / dispersion, n)
+    scores = standout(peak / dispersion, saddle / dispersion, n, deflation)
     scores[peak <= saddle] = -np.inf
     scores[0] = np.inf
     to_density = 1 / (n * kernel.sum() ** d * lattice.cell.prod())

@@ -8,25 +8,25 @@ from phreg._arrays import Floats, Ints
 from phreg.modes.found import Found, label_rest_by_nearest
 from phreg.modes.ladder import Scale, ladder
 from phreg.smoothing.counting_noise import threshold
-from phreg.smoothing.robust import robust_spread
-from phreg.smoothing.ties import spread_ties
+from phreg.smoothing.robust import robust_correlation, robust_spread
+from phreg.smoothing.ties import SMOOTH_IN_STEPS, rounding_dispersion, spread_ties
 
 _MOST_ROWS_FOR_UNITS = 20_000
-_FINEST_IN_STEPS = 0.6
+_THIN_DIRECTION = 0.03
 _TOP_SHARE = 0.85
 
 
 def find_modes(sample: Floats, alpha: float) -> Found:
     """Count, locate and label the modes, with P(too many) at most alpha."""
-    centre, unit, scales = standardised_ladder(sample)
-    rows = (sample - centre) / unit
+    centre, basis, scales = standardised_ladder(sample)
+    rows, volume = (sample - centre) @ np.linalg.inv(basis), abs(np.linalg.det(basis))
     seeds, separate_from = _collect(scales, threshold(len(sample), alpha))
     labels = _label(scales[separate_from.max()], seeds, rows)
 
     # Each mode is described at the scale that suits the number of rows around it.
     d, sizes = sample.shape[1], np.bincount(labels, minlength=len(seeds))
     tops = [
-        _describe(scales[first:], seeds, mode, max(1.6 * size ** (4 / (d + 4)), 8))
+        _describe(scales[first:], seeds, mode, max(1.25 * size ** (4 / (d + 4)), 8))
         for mode, (first, size) in enumerate(zip(separate_from, sizes, strict=True))
     ]
     own_scales = [scale for scale, _, _ in tops]
@@ -43,33 +43,44 @@ def find_modes(sample: Floats, alpha: float) -> Found:
     shown = min(own_scales, key=lambda scale: scale.lattice.cell.prod())
     birth, death = _minor_bars(shown, seeds)
     places = [
-        np.vstack((own, shown.lattice.positions(cells))) * unit + centre
+        np.vstack((own, shown.lattice.positions(cells))) @ basis + centre
         for own, cells in ((locations, birth), (death_places, death))
     ]
-    to_density = shown.to_density / unit.prod()
+    to_density = shown.to_density / volume
+    upright = np.count_nonzero(basis) == d
     return Found(
-        birth=np.r_[heights / unit.prod(), shown.thickened[birth] * to_density],
-        death=np.r_[np.minimum(deaths, heights) / unit.prod(), shown.thickened[death] * to_density],
+        birth=np.r_[heights / volume, shown.thickened[birth] * to_density],
+        death=np.r_[np.minimum(deaths, heights) / volume, shown.thickened[death] * to_density],
         birth_place=places[0],
         death_place=places[1],
         n_modes=len(seeds),
         labels=labels,
-        axes=[axis * u + c for axis, u, c in zip(shown.lattice.axes, unit, centre, strict=True)],
+        axes=[
+            axis * u + c
+            for axis, u, c in zip(shown.lattice.axes, basis.diagonal(), centre, strict=True)
+        ]
+        if upright
+        else (),
         density=shown.counts.reshape(shown.lattice.shape) * to_density,
     )
 
 
 def standardised_ladder(sample: Floats) -> tuple[Floats, Floats, list[Scale]]:
-    """The centre and unit of each column, and the ladder of the sample measured in them."""
+    """A centre and a basis (one vector a row), and the ladder of the sample measured in them."""
     points, steps = spread_ties(sample)
-    centre = np.median(points, axis=0)
-    if sample.shape[1] == 1:
-        unit, finest = np.array([robust_spread(points[:, 0])]), np.zeros(1)
-    else:
-        unit = np.array([_spread_within_modes(column) for column in points.T])
+    centre, d = np.median(points, axis=0), sample.shape[1]
+    points, basis = points - centre, np.diag([robust_spread(column) for column in points.T])
+    finest = np.zeros(1)
+    if d > 1:
+        # Nearly collinear columns are turned, or the grid could not see across their thin side.
+        strength, directions = np.linalg.eigh(robust_correlation(points))
+        basis = directions.T @ basis if 1e-10 < strength[0] < _THIN_DIRECTION else basis
+        units = [_spread_within_modes(column) for column in (points @ np.linalg.inv(basis)).T]
+        basis = basis * np.array(units)[:, None]
         # Finer than the rounding, neighbouring cells on a diagonal would fall apart.
-        finest = _FINEST_IN_STEPS * steps / unit
-    return centre, unit, list(ladder((points - centre) / unit, finest))
+        finest = SMOOTH_IN_STEPS * np.linalg.norm(steps[:, None] * np.linalg.inv(basis), axis=0)
+    standard = points @ np.linalg.inv(basis)
+    return centre, basis, list(ladder(standard, finest, rounding_dispersion(sample)))
 
 
 def _spread_within_modes(column: Floats) -> float:

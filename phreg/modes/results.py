@@ -99,8 +99,13 @@ class DensityModesResults:
             found.birth, found.death, significant, found.birth_place, found.death_place
         )
 
-    def summary(self) -> Summary:
+    def summary(self, *, first: int = 0) -> Summary:
         """Say how many modes were shown, and where.
+
+        Parameters
+        ----------
+        first : int
+            The number to give the first mode.
 
         Returns
         -------
@@ -115,7 +120,7 @@ class DensityModesResults:
                 f"With {show_level(self.alpha)} confidence the density has at least this many "
                 "modes. Others may be too weak for this sample to show."
             )
-        table = densities.mode_tables(self._sample, self.to_frame())
+        table = densities.mode_tables(self._sample, self.to_frame(), first)
         modality = f"Modality: {self._statement}."
         return Summary("Density Modes Results", (Table.of_facts(facts), modality, *table, note))
 

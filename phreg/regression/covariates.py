@@ -12,12 +12,13 @@ from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.residuals import squared_residuals
 
 _FEWEST_PER_BLOCK = 8
+_MOST_BLOCKS = 400
 _SINGULAR = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """Least squares on what is left of y and Z once a line is removed from each short block of x.
+    """Least squares on what is left of y and Z once a flexible broken line in x is removed.
 
     Nothing that a curve in x could explain reaches the coefficients, so a confounder can
     neither fake nor hide shape.
@@ -32,7 +33,7 @@ class Adjustment:
     @classmethod
     def fit(cls, rows: Rows, covariates: Floats, names: tuple[str, ...], x_name: str) -> Adjustment:
         """Fit to sorted rows and their centred covariates."""
-        lines = _BlockLines(rows, covariates)
+        lines = _BrokenLine(rows, covariates)
         free = np.empty(covariates.shape, order="F")
         spread = np.empty(len(names))
         for k, column in enumerate(covariates.T):
@@ -62,29 +63,45 @@ class Adjustment:
         return cls(coefficients, information, influence, y - free @ coefficients, leverage)
 
 
-class _BlockLines:
-    """Weighted straight lines in x, one in each block of about √n rows."""
+class _BrokenLine:
+    """Weighted least squares on a line in x that may bend after every √n rows or so."""
 
     def __init__(self, rows: Rows, covariates: Floats) -> None:
         units = rows
         if rows.has_ties() and any(Rows(rows.x, z).is_function_of_x() for z in covariates.T):
             units = rows.merge_ties()  # such a covariate varies only between distinct x
-        size = max(int(len(units) / max(_FEWEST_PER_BLOCK, np.sqrt(len(units)))), 1)
-        lower = Cells.of(units, size, widest=2 * (rows.x[-1] - rows.x[0]) / size).lower
-        self._rows, self._blocks = rows, Cells.cut(rows, rows.x.searchsorted(lower))
-        self._offset = rows.x - self._blocks.expand(self._blocks.x)
-        spread = self._blocks.total(rows.weighted(self._offset**2))
-        self._spread = np.where(self._blocks.upper > self._blocks.lower, spread, np.inf)
+        size = int(
+            np.clip(len(units) / max(_FEWEST_PER_BLOCK, np.sqrt(len(units))), 1, _MOST_BLOCKS)
+        )
+        starts = [0]
+        for start in Cells.of(units, size, widest=2 * (rows.x[-1] - rows.x[0]) / size).start:
+            if min(start - starts[-1], len(units) - start) >= _FEWEST_PER_BLOCK // 2:
+                starts.append(start)
+        knots = np.union1d(units.x[starts], rows.x[-1:])
+        self._rows, self._blocks = rows, Cells.cut(rows, rows.x.searchsorted(knots[:-1]))
+        expand = self._blocks.expand
+        self._right = right = (rows.x - expand(knots[:-1])) / expand(np.diff(knots))
+        left = 1 - right
+        beside = self._blocks.total(rows.weighted(left * right))
+        gram = np.diag(self._at_knots(left**2, right**2)) + np.diag(beside, 1) + np.diag(beside, -1)
+        self._inverse = np.linalg.inv(gram)
+        own, shared = self._inverse.diagonal(), self._inverse.diagonal(1)
         self.leverage = rows.weighted(
-            self._blocks.expand(1 / self._blocks.weight)
-            + self._offset**2 / self._blocks.expand(self._spread)
+            left**2 * expand(own[:-1])
+            + 2 * left * right * expand(shared)
+            + right**2 * expand(own[1:])
         )
 
     def remove(self, values: Floats) -> Floats:
-        blocks, weighted = self._blocks, self._rows.weighted
-        values = values - blocks.expand(blocks.total(weighted(values)) / blocks.weight)
-        slope = blocks.total(weighted(values) * self._offset) / self._spread
-        return values - blocks.expand(slope) * self._offset
+        right = values * self._right
+        heights = self._inverse @ self._at_knots(values - right, right)
+        expand = self._blocks.expand
+        return values - expand(heights[:-1]) - expand(np.diff(heights)) * self._right
+
+    def _at_knots(self, left: Floats, right: Floats) -> Floats:
+        """Total what the rows give to the knots at either end of their block."""
+        left, right = (self._blocks.total(self._rows.weighted(side)) for side in (left, right))
+        return np.append(left, 0) + np.append(0, right)
 
 
 def _follows_x(covariate: Rows, free: Floats, spread: float) -> bool:
@@ -92,6 +109,8 @@ def _follows_x(covariate: Rows, free: Floats, spread: float) -> bool:
     left = covariate.weighted(free) @ free
     if left > 0.1 * spread:
         return False
+    if np.count_nonzero(covariate.y != np.median(covariate.y)) < _FEWEST_PER_BLOCK:
+        return False  # a rare level
     points = covariate.merge_ties() if covariate.is_function_of_x() else covariate
     if len(run_starts(points.x)) < _FEWEST_PER_BLOCK and points is not covariate:
         return True

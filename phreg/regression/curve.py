@@ -19,6 +19,7 @@ _LADDER_RATIO = 1.35
 # Mallows' Cp charges 2 a parameter; a slope wants a smoother curve than a level does.
 _COST_PER_PARAMETER = 3.0
 _FEWEST_NEARBY_ROWS = 3.0
+_HOLE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,12 @@ class Ground:
         return cls(
             cells.lower[np.append(True, gap)], cells.upper[np.append(gap, True)], bulk, finest
         )
+
+    def holds(self, x: Floats) -> Bools:
+        """Mark the points that lie on ground with data, give or take round-off."""
+        slack = 1e-9 * self.bulk
+        piece = self.lower.searchsorted(x + slack, "right") - 1
+        return (piece >= 0) & (x <= self.upper[piece] + slack)
 
     def length(self, lower: float, upper: float) -> float:
         """How much ground with data lies between two points."""
@@ -125,7 +132,23 @@ def slope_with_band(means: CellMeans, ground: Ground, bandwidth: float, alpha: f
 
 
 def smooth(cells: Cells, points: Floats, bandwidth: float) -> Floats:
-    """The local-linear fit at any number of points."""
-    parts = np.array_split(points, len(points) // 256 + 1)
-    levels = [local_linear(part, cells.x, cells.weight, bandwidth)[0] @ cells.y for part in parts]
-    return np.concatenate(levels)
+    """The local-linear fit at any number of points.
+
+    Across a hole of several bandwidths a local line swings wildly, so its edges are joined.
+    """
+
+    def fit(at: Floats) -> Floats:
+        parts = np.array_split(at, len(at) // 256 + 1)
+        return np.concatenate(
+            [local_linear(p, cells.x, cells.weight, bandwidth)[0] @ cells.y for p in parts]
+        )
+
+    level, after = (
+        fit(points),
+        np.clip(cells.lower.searchsorted(points, "right"), 1, len(cells) - 1),
+    )
+    lower, upper = cells.upper[after - 1], cells.lower[after]
+    if (hole := (upper - lower > _HOLE * bandwidth) & (points > lower) & (points < upper)).any():
+        share = (points - lower)[hole] / (upper - lower)[hole]
+        level[hole] = (1 - share) * fit(lower[hole]) + share * fit(upper[hole])
+    return level

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phreg.regression.curve import smooth
+from phreg.regression.curve import Ground, smooth
 from phreg.regression.signs import Claims
 from phreg.smoothing.cells import Cells
 
@@ -72,7 +72,7 @@ def _trimmed(linked: Claims, claims: Claims) -> tuple[int, int]:
     return int(firsts[tightest]), int(lasts[tightest])
 
 
-def turns(claims: Claims, cells: Cells, bandwidth: float) -> list[Turn]:
+def turns(claims: Claims, cells: Cells, ground: Ground, bandwidth: float) -> list[Turn]:
     """A rise before a fall proves a peak between their outer ends, and the reverse a valley."""
     chain = max((_alternate(claims, sign) for sign in (1, -1)), key=len)
     spans = []
@@ -82,8 +82,9 @@ def turns(claims: Claims, cells: Cells, bandwidth: float) -> list[Turn]:
         sign = int(claims.sign[link])
         near = claims.where((claims.first >= claims.first[link]) & (claims.last <= limit))
         lower, upper = _narrowest_pair(near, sign, cells)
-        points = np.linspace(lower, upper, 61)[1:-1]
-        fit = smooth(cells, points, min(bandwidth, (upper - lower) / 4))
+        points = np.r_[np.linspace(lower, upper, 61), ground.lower, ground.upper]
+        points = points[(points > lower) & (points < upper) & ground.holds(points)]
+        fit = smooth(cells, points, min(bandwidth, ground.length(lower, upper) / 4 or np.inf))
         spans.append((sign, points[np.argmax(sign * fit)], lower, upper))
     # Each link's strength is that of the best window between the turns on either side of it.
     limits = [0, *cells.x.searchsorted([span[1] for span in spans]), len(cells) - 1]

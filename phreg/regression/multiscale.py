@@ -10,6 +10,7 @@ import numpy as np
 from phreg._arrays import Floats, Ints, ReadOnlyArrays, sort_with_order
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.regression import RegressionData
+from phreg.regression.copies import originals
 from phreg.regression.covariates import Adjustment
 from phreg.regression.curve import Ground, SlopeCurve, choose_bandwidth, slope_with_band
 from phreg.regression.means import CellMeans
@@ -17,7 +18,8 @@ from phreg.regression.noise.base import Noise
 from phreg.regression.noise.clustered import FEWEST_CLUSTERS, ClusteredNoise
 from phreg.regression.noise.dispersion import with_real_precision
 from phreg.regression.noise.independent import IndependentNoise
-from phreg.regression.noise.serial import FEWEST_POINTS, SerialNoise, Series
+from phreg.regression.noise.serial import SerialNoise
+from phreg.regression.noise.series import FEWEST_POINTS, Series
 from phreg.regression.signs import Claims, find_claims
 from phreg.regression.windows import Windows
 from phreg.smoothing.cells import Cells, Rows
@@ -51,6 +53,7 @@ class MultiscaleFit:
     coefficients: Coefficients
     cov_type: str
     noise: str
+    n_copies: int
 
 
 def fit_multiscale(
@@ -90,6 +93,7 @@ def fit_multiscale(
         coefficients=coefficients,
         cov_type=means.noise.cov_type,
         noise=means.noise.description,
+        n_copies=len(data.y) - len(problem.rows),
     )
 
 
@@ -103,9 +107,14 @@ class _Problem:
         # No affordable simulation resolves a tiny alpha; Bonferroni's bound then decides.
         self.n_draws = int(np.clip(50 / alpha, 1000, 10_000)) if alpha > 5e-4 else 100
         x, order = sort_with_order(data.x)
+        y = data.y[order]
+        if data.clusters is None and (x[1:] == x[:-1]).any():
+            others = [] if data.covariates is None else list(data.covariates.T)
+            others += [] if data.weights is None else [data.weights]
+            if (keep := originals(x, y, [column[order] for column in others])) is not None:
+                x, y, order = x[keep], y[keep], order[keep]
         weight = None if data.weights is None else data.weights[order] / data.weights.mean()
         self.level = float(data.y.mean())
-        y = data.y[order]
         y -= self.level
         self.rows = Rows(x, y, weight)
         self.clusters: Ints | None = None if data.clusters is None else data.clusters[order]
@@ -146,15 +155,15 @@ class _Problem:
                 )
             return ClusteredNoise(rows, cells, self.clusters, self.adjustment)
         precise = with_real_precision(rows, cells)
-        series = Series.if_correlated(precise, cells) if self.cov_type == "auto" else None
-        if self.cov_type == "serial":
-            points = precise.merge_ties()
-            if len(points) < FEWEST_POINTS:
-                raise CannotFit(
-                    f"cov_type='serial' needs at least {FEWEST_POINTS} distinct x, not "
-                    f"{len(points)}. Use cov_type='robust', or groups= for repeated measures."
-                )
-            series = Series(points, cells)
+        series = None
+        if self.cov_type != "robust" and len(points := precise.merge_ties()) >= FEWEST_POINTS:
+            detrend = Series if self.cov_type == "serial" else Series.if_correlated
+            series = detrend(points)
+        elif self.cov_type == "serial":
+            raise CannotFit(
+                f"cov_type='serial' needs at least {FEWEST_POINTS} distinct x. "
+                "Use cov_type='robust', or groups= for repeated measures."
+            )
         if series is None:
             return IndependentNoise(rows, precise, cells, len(self.centre))
         return SerialNoise(series, rows, cells)

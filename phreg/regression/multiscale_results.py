@@ -16,7 +16,7 @@ from phreg.regression.multiscale import MultiscaleFit
 from phreg.regression.results import PHRegressionResults, Reading, Region
 from phreg.regression.signs import SMALLEST_PVALUE, Claims
 from phreg.regression.verdicts import CONVEXITY, MONOTONICITY, ConfidenceSet
-from phreg.report.text import show_level, state_pvalue
+from phreg.report.text import counted, show_level, state_pvalue
 from phreg.smoothing.nadaraya_watson import local_linear
 from phreg.topology import line_persistence
 
@@ -75,6 +75,9 @@ class MultiscaleResults(PHRegressionResults):
     def _curve(self) -> SlopeCurve:
         return self._fit.curve
 
+    def _has_data_at(self, x: Floats) -> Bools:
+        return self._fit.ground.holds(x)
+
     def _smooth(self, x: Floats) -> Floats:
         return self._fit.level + smooth(self._fit.curve_cells, x, self._bandwidth)
 
@@ -87,7 +90,7 @@ class MultiscaleResults(PHRegressionResults):
         estimate, se = fitted.estimate, np.sqrt(fitted.covariance.diagonal())
         t = estimate / np.maximum(se, 1e-150)
         pvalue = np.maximum(2 * stdtr(fitted.df, -np.abs(t)), SMALLEST_PVALUE)
-        margin = stdtrit(fitted.df, 1 - self.alpha / 2) * se
+        margin = -stdtrit(fitted.df, self.alpha / 2) * se
         return np.column_stack((estimate, se, t, pvalue, estimate - margin, estimate + margin))
 
     def _read_slope(self, region: Region) -> Reading:
@@ -109,7 +112,7 @@ class MultiscaleResults(PHRegressionResults):
         by_sign = {sign: [s for s in found if s.sign == sign] for sign in words}
         shown = [
             f"{words[sign][0]} significantly "
-            f"({state_pvalue(claims.pvalue[claims.sign == sign].min())}; "
+            f"(overall {state_pvalue(claims.pvalue[claims.sign == sign].min())}; "
             f"evidence spans {self._share(own, region)} of the range)"
             for sign, own in by_sign.items()
             if own
@@ -128,7 +131,7 @@ class MultiscaleResults(PHRegressionResults):
     def _turns(self, region: Region) -> list[evidence.Turn]:
         cells = self._fit.cells
         claims = evidence.within(self._fit.slopes, cells, *region)
-        return evidence.turns(claims, cells, self._bandwidth)
+        return evidence.turns(claims, cells, self._fit.ground, self._bandwidth)
 
     def _bars(self, inside: Bools, sign: int, region: Region) -> tuple[Any, ...]:
         curve = self._curve
@@ -146,12 +149,17 @@ class MultiscaleResults(PHRegressionResults):
 
     def _notes(self) -> list[str]:
         notes = [
-            f"Each row holds somewhere between its ends. With {show_level(self.alpha)} confidence "
-            "no claim about slope is false, and likewise for bends. What is not listed was not "
-            "shown, and may still be there."
+            "A finding holds somewhere between its ends. With "
+            f"{show_level(self.alpha)} confidence no claim about slope is false, and likewise for "
+            "bends. What was not shown may still be there."
         ]
         if self.cov_type == "serial":
             notes.append(
-                "The noise is taken to be serially correlated, and all results allow for it."
+                "The noise is taken to be serially correlated, and waves that such noise could "
+                "make are not counted. If cycles are your signal, use cov_type='robust'."
+            )
+        if self._fit.n_copies:
+            notes.append(
+                f"Left out as exact copies of others: {counted(self._fit.n_copies, 'row')}."
             )
         return notes

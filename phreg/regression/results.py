@@ -101,6 +101,15 @@ class PHRegressionResults(ABC):
         index = pd.Index(self._data.covariate_names, dtype=str, name="term")
         return pd.DataFrame(self._coefficient_table(), index, columns)
 
+    def conf_int(self) -> pd.DataFrame:
+        """Give the ``lower`` and ``upper`` confidence limits of `params`, at the fit's alpha.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        return self.coefficients()[["lower", "upper"]]
+
     def predict(self, new_data: Any = None) -> pd.Series:
         """Evaluate the fit at new rows.
 
@@ -112,15 +121,13 @@ class PHRegressionResults(ABC):
         Returns
         -------
         pandas.Series
-            One value a row: NaN where an input is missing, or x is outside the fitted range.
+            One value a row: NaN where an input is missing, or x is beyond the data or in a gap.
         """
         if new_data is None:
             return self.fittedvalues
         index, complete, x_column, covariates = self._data.design.read(new_data)
         x = self._data.axis.encode(x_column)
-        lowest, highest = self._range
-        slack = 1e-9 * (highest - lowest)
-        inside = (x >= lowest - slack) & (x <= highest + slack)
+        inside = self._has_data_at(x)
         level = np.full(len(x), np.nan)
         level[inside] = self._level(x[inside])
         predicted = np.full(len(index), np.nan)
@@ -386,6 +393,9 @@ class PHRegressionResults(ABC):
         _, *positions, pvalue = np.array(records, dtype=float).reshape(-1, len(fields)).T
         decoded = dict(zip(fields[1:-1], map(self._data.axis.decode, positions), strict=True))
         return pd.DataFrame({name: labels, **decoded, "pvalue": pvalue}, copy=False)
+
+    def _has_data_at(self, x: Floats) -> Bools:
+        return (x >= self._range[0]) & (x <= self._range[1])
 
     def _effect(self, covariates: Floats | None) -> Floats | float:
         """What the covariates add to the curve."""

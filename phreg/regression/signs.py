@@ -70,7 +70,7 @@ def find_claims(windows: Windows, contrasts: csr_array, means: CellMeans, alpha:
         # Setting windows aside because of their own data costs a little of the level.
         simulated = np.maximum(exceeded / np.sqrt(ndtr(_FAR_INSIDE_NULL)), tail) / share
         pvalue = np.where(s * z > 0, np.minimum(pvalue, simulated), pvalue)
-    pvalue = np.maximum(pvalue, SMALLEST_PVALUE)
+    pvalue = np.maximum(pvalue, min(SMALLEST_PVALUE, alpha))
     return Claims(np.sign(z).astype(int), windows.first, windows.last, pvalue).where(
         (pvalue <= alpha) & (z != 0)
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -49,31 +49,35 @@ def _barcode_line(result: PHRegressionResults) -> str:
     bars = confidence.centre.to_frame()
     smoothed = "" if result.method == "paper" else ", smoothed at the bandwidth"
     radius = f"has radius {confidence.radius:.3g}" if confidence.z < np.inf else "is unbounded"
+    significant = bars[bars["significant"]]
+    longest = ""
+    if len(significant):
+        birth, death = significant.iloc[0][["birth", "death"]]
+        longest = f", {'the longest ' * (len(significant) > 1)}from {death:.3g} to {birth:.3g}"
     return (
-        f"Barcode of the {result._slope_name}{smoothed}: {bars['significant'].sum()} of "
-        f"{counted(len(bars), 'bar')} significant, the longest from {bars['death'][0]:.3g} to "
-        f"{bars['birth'][0]:.3g}; its {show_level(result.alpha)} confidence set {radius}."
+        f"Barcode of the {result._slope_name}{smoothed}: "
+        f"{counted(len(significant), 'significant bar')} of {len(bars)}{longest}; "
+        f"its {show_level(result.alpha)} confidence set {radius}."
     )
 
 
 def _findings(result: PHRegressionResults) -> list[list[str]]:
-    lowest, highest = result._range
-    rows = []
-
-    def add(name: str, location: float | None, lower: float, upper: float, pvalue: float) -> None:
-        span = min(highest - lowest, 10 * (upper - lower))
-        places = (
-            "" if x is None else result._data.axis.show(x, span) for x in (location, lower, upper)
-        )
-        rows.append([name, *places, show_pvalue(pvalue)])
-
-    for sign, *turn in result._turns(_EVERYWHERE):
-        add("peak" if sign > 0 else "valley", *turn)
-    for sign, *stretch in result._read_slope(_EVERYWHERE)[2]:
-        add("rises" if sign > 0 else "falls", None, *stretch)
-    for sign, *stretch in result._read_bend(_EVERYWHERE)[2]:
-        add("bends up" if sign > 0 else "bends down", None, *stretch)
-    return rows
+    turns = result._turns(_EVERYWHERE)
+    findings: list[tuple[Any, ...]] = [("peak" if t.sign > 0 else "valley", *t[1:]) for t in turns]
+    for read, up, down in (
+        (result._read_slope, "rises", "falls"),
+        (result._read_bend, "bends up", "bends down"),
+    ):
+        findings += [(up if s.sign > 0 else down, None, *s[1:]) for s in read(_EVERYWHERE)[2]]
+    span = min([result._range[1] - result._range[0], *(20 * (f[3] - f[2]) for f in findings)])
+    return [
+        [
+            name,
+            *("" if x is None else result._data.axis.show(x, span) for x in places),
+            show_pvalue(p),
+        ]
+        for name, *places, p in findings
+    ]
 
 
 def _coefficients(result: PHRegressionResults) -> Table:

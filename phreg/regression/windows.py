@@ -28,7 +28,7 @@ class Windows:
     def of(cls, cells: Cells, resolution: int) -> Windows:
         """Lay out windows whose sizes fall by √2 from all rows to a few of `resolution` cells."""
         n = int(cells.count.sum())
-        smallest = max(np.clip(n / 8, 3, 10), _FEWEST_CELLS * n / resolution)
+        smallest = max(np.clip(n / 8, 3, 5), _FEWEST_CELLS * n / resolution)
         sizes = n / 2 ** (np.arange(np.floor(2 * np.log2(n / smallest) + 0.3) + 1) / 2)
         first, last = [], []
         for size in sizes.round():

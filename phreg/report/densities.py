@@ -51,12 +51,12 @@ def sample_facts(sample: Sample) -> dict[str, str]:
     return {"Columns": ", ".join(sample.names), "Observations": rows}
 
 
-def mode_tables(sample: Sample, modes: pd.DataFrame) -> list[Table]:
-    """The summary's table of modes, if there are any."""
+def mode_tables(sample: Sample, modes: pd.DataFrame, first: int) -> list[Table]:
+    """The summary's table of modes, if there are any, numbered from `first`."""
     d, spans = len(sample.names), np.diff(view_limits(sample.values))[:, 0]
     rows = [
         [
-            str(mode),
+            str(mode + first),
             *(Axis("").show(value, span) for value, span in zip(values[:d], spans, strict=True)),
             *(f"{v:,}" if isinstance(v, int) else f"{v:.3g}" for v in values[d:]),
         ]
@@ -103,7 +103,7 @@ def density_beside(
     if d == 1:
         ax = figure.add_subplot(left)
         shown = values[(values >= limits[0, 0]) & (values <= limits[0, 1])]
-        counts, edges = np.histogram(shown, int(np.clip(2.5 * len(shown) ** 0.4, 10, 100)))
+        counts, edges = np.histogram(shown, _histogram_edges(shown))
         ax.stairs(counts / len(values) / np.diff(edges), edges, fill=True, color="0.87")
         ax.plot(axes[0], density, color=plots.INK, lw=1.6)
         ax.plot(modes[:, 0], np.interp(modes[:, 0], axes[0], density), **marker)
@@ -116,7 +116,7 @@ def density_beside(
     for i, j in combinations(range(d), 2):
         ax = figure.add_subplot(grid[j - 1, i])
         plots.scatter(ax, values[:, i], values[:, j], colour)
-        if d == 2:
+        if len(axes) == 2:
             levels = density.max() * np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.9])
             ax.contour(*axes, density.T, levels, colors=plots.INK, linewidths=0.7)
         ax.plot(modes[:, i], modes[:, j], **marker)
@@ -124,6 +124,14 @@ def density_beside(
         heading = f"Density: {title}" if j == 1 else None
         plots.label(ax, names[i] if j == d - 1 else None, None if i else names[j], heading)
     return figure, figure.add_subplot(right)
+
+
+def _histogram_edges(values: Floats) -> Floats:
+    """Bins that are a whole number of rounding steps wide, so that rounding draws no comb."""
+    step = float(np.median(np.diff(np.unique(values))))
+    wanted = np.ptp(values) / np.clip(2.5 * len(values) ** 0.4, 10, 100)
+    width = step * max(round(wanted / step), 1)
+    return np.arange(values.min() - step / 2, values.max() + width, width)
 
 
 def draw_barcode(barcode: Barcode, ax: Axes) -> None:

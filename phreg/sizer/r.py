@@ -8,6 +8,7 @@ from phreg._arrays import Floats, Ints
 from phreg.sizer.map import DOWN, NEITHER, SPARSE, UP
 from phreg.smoothing.cells import Rows
 
+_LOADS = "function(package) suppressWarnings(requireNamespace(package, quietly = TRUE))"
 _REGRESSION = """function(x, y, derivative, size) {
     map <- SiZer::SiZer(x, y, derv = derivative, grid.length = size)
     list(map$x.grid, map$h.grid, as.double(t(map$slopes)))
@@ -54,7 +55,7 @@ def _call(package: str, function: str, *arguments: Any) -> tuple[Floats, Floats,
     from rpy2.rinterface_lib.embedded import RRuntimeError
 
     with robjects.default_converter.context():
-        if not robjects.r(f'suppressWarnings(requireNamespace("{package}", quietly = TRUE))')[0]:
+        if not robjects.r(_LOADS)(package)[0]:
             raise ImportError(
                 f"The R package {package} is missing or does not load. "
                 f"""Run `Rscript -e 'install.packages("{package}")'`."""

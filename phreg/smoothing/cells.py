@@ -42,11 +42,15 @@ class Rows:
         """Whether rows that share their x also share their y."""
         return not ((self.x[1:] == self.x[:-1]) & (self.y[1:] != self.y[:-1])).any()
 
+    def ties(self) -> Cells:
+        """One cell for each distinct x."""
+        return Cells.cut(self, run_starts(self.x))
+
     def merge_ties(self) -> Rows:
         """Replace the rows that share an x by their mean and total weight."""
         if not self.has_ties():
             return self
-        ties = Cells.cut(self, run_starts(self.x))
+        ties = self.ties()
         return Rows(ties.lower, ties.y, ties.weight)
 
 
@@ -82,7 +86,7 @@ class Cells(ReadOnlyArrays):
         """Cut into about `size` cells of equal counts, then split those wider than `widest`."""
         x = rows.x
         if np.count_nonzero(x[1:] != x[:-1]) < size:
-            return cls.cut(rows, run_starts(x))
+            return rows.ties()
         marks = x[np.arange(size) * len(x) // size]
         after_tie = np.searchsorted(x, marks[:-1][marks[:-1] == marks[1:]], side="right")
         start = np.union1d(np.searchsorted(x, marks), after_tie[after_tie < len(x)])

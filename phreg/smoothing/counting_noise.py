@@ -13,13 +13,13 @@ _SCALE_PENALTY = 2.5
 _MARGIN = 0.8
 
 
-def standout(peak: Floats, saddle: Floats, n: int) -> Floats:
-    """Score bars whose ends are counts with Poisson variance.
+def standout(peak: Floats, saddle: Floats, n: int, deflation: float = 1.0) -> Floats:
+    """Score bars whose ends are counts with `deflation` times Poisson's variance.
 
     The square root gives unit variance. A peak that holds a small share of the n rows is
     penalised, because a sample has room for many of those.
     """
-    z = np.sqrt(2) * (np.sqrt(peak + 0.375) - np.sqrt(saddle + 0.375))
+    z = np.sqrt(2 / deflation) * (np.sqrt(peak + 0.375) - np.sqrt(saddle + 0.375))
     return z - _SCALE_PENALTY * np.sqrt(np.log(np.maximum(n / np.maximum(peak, 1e-9), 1)))
 
 

@@ -58,7 +58,7 @@ def local_linear(
     share *= share
     nearest = share.argmin(axis=1)
     share -= share[np.arange(len(points)), nearest][:, None]
-    share *= -0.5 / bandwidth**2
+    share *= -0.5 / bandwidth / bandwidth
     within_reach = share > _LOWEST_EXPONENT
     np.exp(np.maximum(share, _LOWEST_EXPONENT, out=share), out=share)
     share *= within_reach

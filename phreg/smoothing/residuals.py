@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phreg._arrays import Floats, run_starts
-from phreg.smoothing.cells import Cells, Rows
+from phreg._arrays import Floats
+from phreg.smoothing.cells import Rows
 
 # Neighbouring pseudo-residuals share points, so each is worth about half a degree of freedom.
 _PSEUDO_RESIDUAL_DF = 18 / 35
 _ROWS_AT_ONCE = 1 << 14
-_FEWEST_COPIED_POINTS = 20
 
 
 class Squares(NamedTuple):
@@ -32,12 +31,9 @@ def squared_residuals(rows: Rows) -> Squares:
     if not rows.has_ties():
         squares, precision = _pseudo_squares(rows)
         return Squares(squares, np.broadcast_to(_PSEUDO_RESIDUAL_DF, len(rows)), precision)
-    ties = Cells.cut(rows, run_starts(rows.x))
+    ties = rows.ties()
     count = ties.expand(ties.count)
     squares, precision = map(ties.expand, _pseudo_squares(Rows(ties.lower, ties.y, ties.weight)))
-    if len(ties) >= _FEWEST_COPIED_POINTS and rows.is_function_of_x():
-        # Rows that repeat both x and y are copies, as after a join, and not replicates.
-        return Squares(squares, _PSEUDO_RESIDUAL_DF / count, precision)
     tied = count > 1
     free_share = np.maximum(1 - rows.w / ties.expand(ties.weight), 1e-12)
     np.divide(rows.w, free_share, out=precision, where=tied)

@@ -7,6 +7,9 @@ from phreg.smoothing.robust import robust_spread
 
 _FEWEST_HEAPS = 3.5
 _COMMONEST = 12
+_SIXTH_DIFFERENCE = np.array([1.0, -6, 15, -20, 15, -6, 1])
+# A Gaussian kernel of this many rounding steps smooths the steps away.
+SMOOTH_IN_STEPS = 0.6
 
 
 def in_canonical_order(sample: Floats) -> Floats:
@@ -39,6 +42,24 @@ def spread_ties(sample: Floats) -> tuple[Floats, Floats]:
     return spread, steps
 
 
+def rounding_dispersion(sample: Floats) -> float:
+    """How much more a single column's counts jump from value to value than chance allows.
+
+    Values rounded twice, such as inches turned into whole centimetres, leave such a ripple. It is
+    no mode, so counts are deflated by this factor before they are tested.
+    """
+    if sample.shape[1] > 1:
+        return 1.0
+    values, counts = _distinct(np.sort(sample[:, 0]))
+    if np.count_nonzero(counts >= 10) < 10 or _heaping_period(values, counts):
+        return 1.0
+    width = _rounding_cells(values, counts)[1]
+    jumps = np.convolve(counts / width, _SIXTH_DIFFERENCE, "valid") ** 2
+    ratio = jumps / np.convolve(counts / width**2, _SIXTH_DIFFERENCE**2, "valid")
+    median = np.quantile(ratio, 0.5, weights=counts[3:-3], method="inverted_cdf") / 0.455
+    return float(median) if median > 3 else 1.0
+
+
 def in_point_mass(column: Floats) -> Bools:
     """Mark values, such as excess zeros, that are far commoner than rounding can explain."""
     values, counts = _distinct(np.sort(column))
@@ -47,8 +68,9 @@ def in_point_mass(column: Floats) -> Bools:
 
 
 def _distinct(ordered: Floats) -> tuple[Floats, Ints]:
-    """Distinct values and their counts, taking 0.1 + 0.2 for 0.3."""
-    apart = np.diff(ordered) > 1e-13 * np.abs(ordered[1:]) + 1e-12 * robust_spread(ordered)
+    """Distinct values and their counts, taking 0.1 + 0.2 and a single-precision 0.3 for 0.3."""
+    spread = robust_spread(ordered)
+    apart = np.diff(ordered) > np.clip(2e-7 * np.abs(ordered[1:]), 1e-12 * spread, 1e-4 * spread)
     starts = run_starts(np.append(0, apart.cumsum()))
     return ordered[starts], np.diff(starts, append=len(ordered))
 
@@ -70,6 +92,7 @@ def _heaping_period(values: Floats, counts: Ints) -> float:
 
     Modulo that spacing, one remainder towers over a level floor, and several heaps share it.
     """
+    beside = np.convolve(counts, [0.5, 0, 0.5], "full")[1:-1]
     commonest = np.argsort(-counts, kind="stable")[:_COMMONEST]
     for period in np.unique(np.diff(np.sort(values[commonest])))[::-1]:
         remainder = np.round((values - values[commonest[0]]) / period % 1 * 1000).astype(int) % 1000
@@ -78,8 +101,14 @@ def _heaping_period(values: Floats, counts: Ints) -> float:
         if len(ranked) < 2:
             continue
         lead, floor_range = ranked[0] - ranked[1], np.ptp(ranked[2:]) if len(ranked) > 2 else 0
-        heaps = counts[remainder == totals.argmax()].astype(float)
+        on_heap = remainder == totals.argmax()
+        heaps = counts[on_heap].astype(float)
         several = heaps.sum() ** 2 / (heaps @ heaps) >= _FEWEST_HEAPS
-        if several and lead > max(2.5 * np.sqrt(ranked[0] + ranked[1]), 3 * floor_range):
+        towering = heaps.sum() > 1.2 * beside[on_heap].sum()
+        if (
+            several
+            and towering
+            and lead > max(2.5 * np.sqrt(ranked[0] + ranked[1]), 3 * floor_range)
+        ):
             return float(period)
     return 0.0

@@ -72,7 +72,7 @@ class Barcode:
         return float(bottleneck_matrix([self, other])[0, 1])
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the 30 longest bars, the significant ones in black.
+        """Draw the significant bars in black, and the longest others in grey: 30 at most.
 
         Parameters
         ----------
@@ -87,15 +87,16 @@ class Barcode:
             import matplotlib.pyplot as plt
 
             ax = plt.subplots(layout="constrained")[1]
-        shown = self._bars.head(_MOST_BARS_DRAWN)
+        first = self._bars.sort_values("significant", ascending=False, kind="stable")
+        shown = first.head(_MOST_BARS_DRAWN).sort_index().reset_index(drop=True)
         for significant, bars in shown.groupby("significant", sort=False):
             label, grey = ("significant", "0.1") if significant else ("not significant", "0.7")
             ax.barh(
                 bars.index, bars["persistence"], 0.5, bars["death"], fc=grey, ec=grey, label=label
             )
         ax.use_sticky_edges = False
-        ax.set(ylim=(max(len(shown), 4) + 0.5, -0.75), yticks=[])
-        ax.set_ylabel("bars" if len(shown) == len(self) else f"longest {len(shown)} bars")
+        ax.set(ylim=(1.15 * max(len(shown), 4) + 0.5, -0.75), yticks=[])
+        ax.set_ylabel("bars" if len(shown) == len(self) else f"{len(shown)} of {len(self)} bars")
         ax.set_xlabel(self._quantity, parse_math=False)
         if len(shown):
             ax.legend(frameon=False, loc="lower right", ncols=2, fontsize="small")

@@ -49,13 +49,17 @@ autoplot.phreg_density <- function(object, ...) { # nolint: object_name_linter.
   no_dots(...)
   names <- names(object$model)
   if (length(names) == 1) {
-    modes <- data.frame(x1 = object$modes[[1]], x2 = object$modes$height)
+    modes <- stats::setNames(as.data.frame(on_curve(object)), c("x1", "x2"))
     curve <- data.frame(x1 = as.double(object$grid$axes[[1]]), x2 = as.double(object$grid$values))
     layer <- ggplot2::geom_line(data = curve)
   } else {
     modes <- stats::setNames(object$modes[1:2], c("x1", "x2"))
     rows <- coloured_rows(object)
-    layer <- ggplot2::geom_point(data = rows, colour = rows$colour, size = 1)
+    layer <- list(ggplot2::geom_point(data = rows, colour = rows$colour, size = 1))
+    if (length(axes <- lapply(object$grid$axes, as.double))) {
+      grid <- cbind(expand.grid(x1 = axes[[1]], x2 = axes[[2]]), z = as.double(object$grid$values))
+      layer$density <- ggplot2::geom_contour(mapping(z = "z"), grid, colour = "grey10", bins = 7)
+    }
   }
   ggplot2::ggplot(modes, mapping(x = "x1", y = "x2")) +
     layer +
@@ -68,24 +72,35 @@ autoplot.phreg_density <- function(object, ...) { # nolint: object_name_linter.
 #' @exportS3Method ggplot2::autoplot
 autoplot.sizer_map <- function(object, ...) { # nolint: object_name_linter.
   no_dots(...)
-  cells <- data.frame(x = object$x, h = as.double(object$h), state = names(sizer_colours)[object$state + 2])
+  state <- names(sizer_colours)[object$state + 2]
+  cells <- data.frame(x = object$x, h = as.double(object$h), state = state)
   ggplot2::ggplot(cells, mapping(x = "x", y = "h", fill = "state")) +
     ggplot2::geom_tile() +
     ggplot2::scale_y_log10("bandwidth") +
-    ggplot2::scale_fill_manual(NULL, values = sizer_colours)
+    ggplot2::scale_fill_manual(NULL, values = sizer_colours) +
+    ggplot2::xlab(attr(object, "x_name"))
 }
 
 gg_fit <- function(layers, fit) {
-  span <- mapping(xmin = "lower", xmax = "upper", y = "y", colour = "kind")
-  palette <- c(colours[c("rises", "falls")], peak = colours[["turn"]], valley = colours[["turn"]])
+  strips <- if (nrow(layers$strips)) {
+    span <- mapping(xmin = "lower", xmax = "upper", y = "y", colour = "kind")
+    list(
+      ggplot2::geom_linerange(span, layers$strips, linewidth = 2, orientation = "y"),
+      ggplot2::scale_colour_manual(NULL, values = colours[c("rises", "falls")])
+    )
+  }
+  turns <- if (nrow(layers$turns)) {
+    place <- mapping(x = "location", xmin = "lower", xmax = "upper", y = "y", shape = "kind")
+    green <- colours[["turn"]]
+    list(
+      ggplot2::geom_pointrange(place, layers$turns, colour = green, fill = green),
+      ggplot2::scale_shape_manual(NULL, values = c(peak = 24, valley = 25))
+    )
+  }
   ggplot2::ggplot() +
-    ggplot2::geom_point(mapping(x = "x", y = "y"), layers$points, colour = colours[["data"]], size = 1) +
+    ggplot2::geom_point(mapping(x = "x", y = "y"), layers$points, colour = colours[["data"]]) +
     ggplot2::geom_line(mapping(x = "x", y = "fit", group = "piece"), layers$curve) +
-    ggplot2::geom_linerange(span, layers$strips, linewidth = 2, orientation = "y") +
-    ggplot2::geom_linerange(span, layers$turns, orientation = "y") +
-    ggplot2::geom_point(mapping(x = "location", y = "y", colour = "kind"), layers$turns, size = 2.5) +
-    ggplot2::scale_colour_manual(NULL, values = palette, limits = names(palette)) +
-    gg_axes(fit, response_label(fit))
+    c(strips, turns, gg_axes(fit, response_label(fit)))
 }
 
 gg_axes <- function(fit, y) {

@@ -57,13 +57,13 @@ as_numbers <- function(values, name) {
   if (NCOL(values) != 1) {
     fail(
       "'", name, "' has ", NCOL(values), " columns where one is needed. ",
-      "For counts of successes, use the proportion with weights = trials."
+      "Give the curve a plain variable, and counts of successes as a proportion with weights."
     )
   }
   if (!is.numeric(values) && !is.logical(values)) {
     fail(
       "'", name, "' holds ", class(values)[1], " values, such as '", stats::na.omit(values)[1],
-      "', where numbers are needed. Convert it with as.numeric() or as.Date()."
+      "', where numbers are needed. Use as.numeric(as.character()) or as.Date()."
     )
   }
   as.double(values)

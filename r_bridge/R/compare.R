@@ -36,7 +36,7 @@ compare_curves <- function(formula, data, by, subset, weights,
   )
   table <- as_table(comparison$table, whole$r$axis)
   fitted <- table[[1]][!nzchar(table$note)]
-  fits <- stats::setNames(Map(new_regression, comparison$fits, lapply(parts[fitted], `[[`, "r")), fitted)
+  fits <- Map(function(part, fit) new_regression(fit, part$r), parts[fitted], comparison$fits)
   distances <- matrix(comparison$distances, length(fitted), dimnames = list(fitted, fitted))
   comparison[c("table", "fits", "distances", "terms", "nobs")] <- list(
     table, fits, stats::as.dist(distances), whole$r$terms, sum(vapply(fits, nobs, 1L))

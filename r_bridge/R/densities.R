@@ -56,17 +56,22 @@ fit_density <- function(model, x, data, call, env, options) {
   frame <- model_frame(call, terms, data, env)
   dropped <- rep(NaN, length(stats::na.action(frame)))
   columns <- lapply(numeric_columns(frame), c, dropped)
-  fit <- call_python("density", model = model, columns = columns, names = names(frame), options = options)
+  fit <- call_python(
+    "density",
+    model = model, columns = columns, names = names(frame), options = options
+  )
   fit$labels <- fit$labels[seq_len(nrow(frame))]
   fit$modes <- as_table(fit$modes)
   fit$barcode <- as_table(fit$barcode)
   fit$n_modes <- nrow(fit$modes)
   fit$limits <- matrix(fit$limits, 2)
-  fit[c("terms", "model", "na.action")] <- list(attr(frame, "terms"), frame, stats::na.action(frame))
+  fit[c("terms", "model")] <- list(attr(frame, "terms"), frame)
   structure(fit, class = c(model, "phreg_density", "phreg_fit"))
 }
 
-as_columns <- function(x) if (is.atomic(x) && is.null(dim(x))) data.frame(x = x) else as.data.frame(x)
+as_columns <- function(x) {
+  if (is.atomic(x) && is.null(dim(x))) data.frame(x = x) else as.data.frame(x)
+}
 
 numeric_columns <- function(frame) unname(Map(as_numbers, frame, names(frame)))
 

@@ -12,6 +12,7 @@ curve_terms <- function(formula, data) {
       marked[[length(marked) + 1]] <<- part[[2]]
       return(part[[2]])
     }
+    if (identical(part[[1]], quote(`|`))) fail("Random effects are not used. Pass groups instead.")
     if (identical(part[[1]], quote(`^`)) && !identical(as.list(part[[2]])[[1]], quote(`(`))) {
       fail("A bare power is ambiguous in a formula. Write I(", deparse1(part), ").")
     }
@@ -39,6 +40,7 @@ model_frame <- function(call, terms, data, env) {
   for (name in intersect(names(call), c("weights", "groups", "by"))) {
     value <- eval(call[[name]], data, env)
     if (is.character(value) && length(value) == 1) value <- eval(as.name(value), data, env)
+    if (inherits(value, "formula")) value <- eval(value[[length(value)]], data, env)
     call[[name]] <- value
   }
   if (!is.null(call$subset)) call$subset <- eval(call$subset, data, env)
@@ -46,7 +48,14 @@ model_frame <- function(call, terms, data, env) {
   call$formula <- terms
   call$data <- data
   call$drop.unused.levels <- TRUE
-  tryCatch(eval(call, env), error = function(error) fail(conditionMessage(error)))
+  frame <- tryCatch(eval(call, env), error = function(error) fail(conditionMessage(error)))
+  if (!nrow(frame)) {
+    call$na.action <- stats::na.pass
+    empty <- names(Filter(function(column) length(column) && all(is.na(column)), eval(call, env)))
+    if (length(empty)) fail("'", empty[1], "' is missing in every row. Leave that column out.")
+    fail("No row is complete and in the subset. A fit needs at least 8.")
+  }
+  frame
 }
 
 # The covariates' columns; a factor with one level in this frame has none.
@@ -71,6 +80,18 @@ covariate_matrix <- function(terms, frame, curve_name, contrasts = NULL) {
   structure(design[, keep, drop = FALSE], contrasts = attr(design, "contrasts"))
 }
 
+refuse_numbers_as_text <- function(frame) {
+  for (name in names(Filter(is.character, frame))) {
+    values <- unique(stats::na.omit(frame[[name]]))
+    if (mean(!is.na(suppressWarnings(as.numeric(gsub(",", "", values))))) > 0.5) {
+      fail(
+        "'", name, "' holds numbers as text, such as '", values[1], "'. ",
+        "Convert it with as.numeric(), or write factor(", name, ") if they are labels."
+      )
+    }
+  }
+}
+
 columns_of <- function(matrix) lapply(seq_len(ncol(matrix)), function(k) as.double(matrix[, k]))
 
 # What Python needs of a model frame, with what predict() needs to read new rows the same way.
@@ -81,6 +102,7 @@ regression_data <- function(frame) {
   axis <- axis_of(frame[[curve_name]])
   x <- to_seconds(frame[[curve_name]], axis, curve_name)
   y <- as_numbers(frame[[1]], names(frame)[1])
+  refuse_numbers_as_text(frame[seq_len(nrow(attr(terms, "factors")))])
   covariates <- covariate_matrix(terms, frame, curve_name)
   # Python counts the rows that R dropped if it is sent them as missing.
   pad <- function(values) if (!is.null(values)) c(values, rep(NaN, length(stats::na.action(frame))))
@@ -95,7 +117,7 @@ regression_data <- function(frame) {
       kind = axis$kind,
       zone = axis$zone,
       weights = if (!is.null(weights)) pad(as_numbers(weights, "weights")),
-      groups = if (!is.null(groups)) pad(as.double(match(groups, unique(groups), incomparables = NA)))
+      groups = if (!is.null(groups)) pad(as.double(factor(groups)))
     ),
     r = list(
       axis = axis,

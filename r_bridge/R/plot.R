@@ -22,8 +22,13 @@ response_label <- function(fit) {
 }
 
 longest_bars <- function(fit) {
-  bars <- utils::head(fit$barcode, 30)
+  bars <- fit$barcode[sort(utils::head(order(!fit$barcode$significant), 30)), ]
   cbind(bars, rank = -seq_len(nrow(bars)), kind = names(bar_colours)[1 + bars$significant])
+}
+
+# Each mode's height comes from a scale of its own, so its marker is put on the drawn curve.
+on_curve <- function(fit) {
+  stats::approx(as.double(fit$grid$axes[[1]]), as.double(fit$grid$values), fit$modes[[1]])
 }
 
 coloured_rows <- function(fit) {
@@ -85,7 +90,7 @@ plot.phreg_density <- function(x, ...) {
   on.exit(graphics::par(old))
   for (pair in pairs) if (d == 1) draw_density(x) else draw_pair(x, pair)
   if (inherits(x, "topological_kde")) {
-    plot(x$loss, type = "b", pch = 16, bty = "l", main = "Loss")
+    plot(x$loss, type = "b", pch = 16, bty = "l", main = "Loss of the bandwidths searched")
     graphics::abline(v = glance(x)$bandwidth, col = colours[["falls"]])
   } else {
     draw_barcode(x, "density")
@@ -98,7 +103,11 @@ plot.phreg_density <- function(x, ...) {
 plot.sizer_map <- function(x, ...) {
   no_dots(...)
   places <- unique(x$x)
-  plot(range(places), range(as.double(x$h)), type = "n", log = "y", xlab = "x", ylab = "bandwidth")
+  plot(
+    range(places), range(as.double(x$h)),
+    type = "n", log = "y", xlab = attr(x, "x_name"),
+    ylab = "bandwidth"
+  )
   graphics::image(
     as.double(places), unique(as.double(x$h)), matrix(x$state, length(places)),
     breaks = -1.5:2.5, col = sizer_colours, add = TRUE
@@ -114,6 +123,10 @@ legend_above <- function(...) {
   )
 }
 
+draw_bars <- function(from, to, y, colour) {
+  graphics::segments(from, y, to, y, colour, lwd = 5, lend = 1)
+}
+
 draw_fit <- function(fit, title, extent = fit$points) {
   layers <- fit_layers(fit, range(extent$y))
   plot(
@@ -125,7 +138,7 @@ draw_fit <- function(fit, title, extent = fit$points) {
   for (piece in split(fit$curve, fit$curve$piece)) graphics::lines(piece$x, piece$fit, lwd = 2)
   strips <- layers$strips
   turns <- layers$turns
-  graphics::segments(strips$lower, strips$y, strips$upper, strips$y, colours[strips$kind], lwd = 5, lend = 1)
+  draw_bars(strips$lower, strips$upper, strips$y, colours[strips$kind])
   graphics::segments(turns$lower, turns$y, turns$upper, turns$y, colours[["turn"]], lwd = 2)
   shapes <- ifelse(turns$kind == "peak", 24, 25)
   graphics::points(turns$location, turns$y, pch = shapes, bg = colours[["turn"]], cex = 1.4)
@@ -155,7 +168,7 @@ draw_barcode <- function(fit, quantity) {
     type = "n", yaxt = "n", bty = "l", xlab = quantity, ylab = "bars"
   )
   graphics::title("Barcode", adj = 0, cex.main = 1)
-  graphics::segments(bars$death, bars$rank, bars$birth, bars$rank, bar_colours[bars$kind], lwd = 5, lend = 1)
+  draw_bars(bars$death, bars$birth, bars$rank, bar_colours[bars$kind])
   graphics::legend("bottomright", names(bar_colours), fill = bar_colours, bty = "n", cex = 0.85)
 }
 
@@ -163,11 +176,11 @@ draw_density <- function(fit) {
   x <- fit$grid$axes[[1]]
   plot(
     x, fit$grid$values,
-    type = "l", lwd = 2, bty = "l", xlim = fit$limits, ylim = c(0, max(fit$grid$values, fit$modes$height)),
-    xlab = names(fit$model), ylab = "density"
+    type = "l", lwd = 2, bty = "l", xlim = fit$limits,
+    ylim = c(0, max(fit$grid$values)), xlab = names(fit$model), ylab = "density"
   )
   graphics::rug(coloured_rows(fit)$x1, col = colours[["data"]], quiet = TRUE)
-  graphics::points(fit$modes[[1]], fit$modes$height, pch = 24, bg = colours[["falls"]], cex = 1.4)
+  graphics::points(on_curve(fit), pch = 24, bg = colours[["falls"]], cex = 1.4)
 }
 
 draw_pair <- function(fit, pair) {

@@ -27,7 +27,9 @@ ph_regression <- function(formula, data = NULL, subset, weights,
   frame <- model_frame(match.call(), curve_terms(formula, data), data, parent.frame())
   parts <- regression_data(frame)
   options <- fit_options(parts$r$axis, ...)
-  new_regression(call_python("regression", data = parts$python, options = options), parts$r)
+  fit <- new_regression(call_python("regression", data = parts$python, options = options), parts$r)
+  fit$call <- match.call()
+  fit
 }
 
 fit_options <- function(axis, ...) {
@@ -63,11 +65,13 @@ predict_frame <- function(fit, frame) {
 
 #' Standard methods for fits
 #'
-#' `predict()` gives the curve plus the covariates' effects (`NA` outside the fitted range of the
-#' curve's variable), or a density. `coef()` gives the covariates' coefficients.
+#' `predict()` gives the curve plus the covariates' effects (`NA` beyond the data or in a gap), or a
+#' density. `coef()` gives the covariates' coefficients, and `confint()` their intervals.
 #'
 #' @param object,x A fit.
 #' @param newdata A data frame; by default the fitted rows.
+#' @param parm The coefficients to give; by default all.
+#' @param level Must be the fit's own, `1 - alpha`.
 #' @param ... Not used.
 #' @return What the generic usually returns. A summary prints as text.
 #' @examples
@@ -129,4 +133,15 @@ residuals.ph_regression <- function(object, ...) {
 coef.ph_regression <- function(object, ...) {
   no_dots(...)
   stats::setNames(object$coefficients$estimate, object$coefficients$term)
+}
+
+#' @rdname phreg-methods
+#' @export
+confint.ph_regression <- function(object, parm = object$coefficients$term,
+                                  level = 1 - object$alpha, ...) {
+  no_dots(...)
+  if (!isTRUE(all.equal(level, 1 - object$alpha))) fail("Refit with alpha = ", 1 - level, ".")
+  limits <- as.matrix(object$coefficients[c("lower", "upper")])
+  rownames(limits) <- object$coefficients$term
+  limits[parm, , drop = FALSE]
 }

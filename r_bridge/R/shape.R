@@ -117,7 +117,10 @@ sizer <- function(fit, region = NULL, derivative = 1, engine = "native", grid_le
     map <- ask(fit, "sizer")$table
   } else {
     require_regression(fit)
-    map <- ask(fit, "sizer", derivative = derivative, engine = engine, grid_length = grid_length)$table
+    map <- ask(
+      fit, "sizer",
+      derivative = derivative, engine = engine, grid_length = grid_length
+    )$table
   }
   if (!is.null(region)) {
     ends <- as_region(region, fit)
@@ -125,7 +128,7 @@ sizer <- function(fit, region = NULL, derivative = 1, engine = "native", grid_le
     map <- map[x >= ends[1] & x <= ends[2], ]
     if (!nrow(map)) fail("region is empty or reversed. Give c(lower, upper) within the data.")
   }
-  structure(map, class = c("sizer_map", "data.frame"))
+  structure(map, x_name = c(fit$curve_name, names(fit$model))[1], class = c("sizer_map", "data.frame"))
 }
 
 #' @rdname sizer

@@ -15,6 +15,7 @@ generics::augment
 #' @param x A fit, or a verdict.
 #' @param type `"shape"` for the peaks, valleys and stretches of evidence; `"coefficients"` for the
 #'   covariates; `"derivative"` for the slope with its simultaneous band.
+#' @param conf.int Whether coefficients come with their intervals.
 #' @param data The data that was fitted; by default the model frame.
 #' @param newdata New rows to predict for.
 #' @param ... Not used.
@@ -27,9 +28,10 @@ generics::augment
 #' glance(fit)
 #' head(augment(fit, airquality))
 #' @export
-tidy.ph_regression <- function(x, type = c("shape", "coefficients", "derivative"), ...) {
+tidy.ph_regression <- function(x, type = c("shape", "coefficients", "derivative"),
+                               conf.int = TRUE, ...) { # nolint: object_name_linter.
   no_dots(...)
-  switch(match.arg(type),
+  table <- switch(match.arg(type),
     shape = shape_table(x),
     derivative = x$curve[c("x", "estimate", "lower", "upper")],
     coefficients = stats::setNames(
@@ -37,6 +39,7 @@ tidy.ph_regression <- function(x, type = c("shape", "coefficients", "derivative"
       c("term", "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
     )
   )
+  if (conf.int) table else table[setdiff(names(table), c("conf.low", "conf.high"))]
 }
 
 shape_table <- function(fit) {
@@ -87,7 +90,7 @@ tidy.curve_comparison <- function(x, ...) {
 #' @export
 glance.curve_comparison <- function(x, ...) {
   no_dots(...)
-  x$table[c(1, match(c("monotonicity", "convexity", "n_peaks", "n_valleys", "nobs"), names(x$table)))]
+  cbind(x$table[1], x$table[c("monotonicity", "convexity", "n_peaks", "n_valleys", "nobs")])
 }
 
 #' @rdname tidy.ph_regression

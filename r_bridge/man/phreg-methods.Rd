@@ -10,6 +10,7 @@
 \alias{fitted.ph_regression}
 \alias{residuals.ph_regression}
 \alias{coef.ph_regression}
+\alias{confint.ph_regression}
 \title{Standard methods for fits}
 \usage{
 \method{predict}{topological_kde}(object, newdata = NULL, ...)
@@ -27,6 +28,8 @@
 \method{residuals}{ph_regression}(object, ...)
 
 \method{coef}{ph_regression}(object, ...)
+
+\method{confint}{ph_regression}(object, parm = object$coefficients$term, level = 1 - object$alpha, ...)
 }
 \arguments{
 \item{object, x}{A fit.}
@@ -34,13 +37,17 @@
 \item{newdata}{A data frame; by default the fitted rows.}
 
 \item{...}{Not used.}
+
+\item{parm}{The coefficients to give; by default all.}
+
+\item{level}{Must be the fit's own, \code{1 - alpha}.}
 }
 \value{
 What the generic usually returns. A summary prints as text.
 }
 \description{
-\code{predict()} gives the curve plus the covariates' effects (\code{NA} outside the fitted range of the
-curve's variable), or a density. \code{coef()} gives the covariates' coefficients.
+\code{predict()} gives the curve plus the covariates' effects (\code{NA} beyond the data or in a gap), or a
+density. \code{coef()} gives the covariates' coefficients, and \code{confint()} their intervals.
 }
 \examples{
 fit <- ph_regression(Ozone ~ Temp + Wind, airquality)

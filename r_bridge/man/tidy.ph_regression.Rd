@@ -13,7 +13,7 @@
 \alias{tidy.phreg_answer}
 \title{Fits as data frames}
 \usage{
-\method{tidy}{ph_regression}(x, type = c("shape", "coefficients", "derivative"), ...)
+\method{tidy}{ph_regression}(x, type = c("shape", "coefficients", "derivative"), conf.int = TRUE, ...)
 
 \method{glance}{ph_regression}(x, ...)
 
@@ -38,6 +38,8 @@
 
 \item{type}{\code{"shape"} for the peaks, valleys and stretches of evidence; \code{"coefficients"} for the
 covariates; \code{"derivative"} for the slope with its simultaneous band.}
+
+\item{conf.int}{Whether coefficients come with their intervals.}
 
 \item{...}{Not used.}
 

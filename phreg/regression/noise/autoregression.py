@@ -5,28 +5,64 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
+from scipy.fft import dct, irfft, next_fast_len, rfft
 from scipy.linalg import solve_toeplitz
 
 from phreg._arrays import Floats
 
 _HIGHEST_ORDER = 26
 _COST_PER_TERM = 2.5
+_LEANING = 1.7  # towards ARMA, as too short a memory gives false claims
+_AR_GRID = 1 - np.geomspace(0.7, 0.02, 20)
+_MA_SHARES = np.linspace(0.15, 0.95, 17)
+_BANDS = 150
 _REFILL_ROUNDS = 25
 _MOST_FREQUENCIES = 2048
 
 
 @dataclass(frozen=True, eq=False)
 class Autoregression:
-    """A stationary AR model of `n` values, of which a trend took `n_lost` low frequencies."""
+    """A stationary AR model of `n` values, of which a trend took `n_lost` low frequencies.
+
+    `jacobian` holds the derivatives of the coefficients with respect to the free parameters.
+    """
 
     coefficients: Floats
     innovation_variance: float
     n: int
     n_lost: int
+    jacobian: Floats
+    name: str
 
     @classmethod
     def fit(cls, residual: Floats, n_lost: int) -> Autoregression:
+        """Choose between AR(p) and ARMA(1, 1), which is AR(1) seen through white noise."""
+        n = len(residual)
+        starts = np.unique(np.geomspace(n_lost, n, _BANDS + 1).astype(int))
+        starts = starts[starts < n]
+        counts = np.diff(starts, append=n)
+        power = np.add.reduceat(dct(residual, norm="ortho") ** 2, starts)
+        frequency = np.pi * (starts + (counts - 1) / 2) / n
+
+        def deviance(coefficients: Floats) -> tuple[Floats, Floats]:
+            """Whittle's, over the frequencies that are left; and the innovation variance."""
+            gain = np.abs(1 - _waves(frequency, len(coefficients)) @ coefficients).T ** 2
+            variance = gain @ power / counts.sum() + 1e-300
+            return counts.sum() * np.log(variance) - np.log(gain) @ counts, variance
+
+        plain = cls._best_order(residual, n_lost)
+        ar, share = (axis.ravel() for axis in np.meshgrid(_AR_GRID, _MA_SHARES))
+        ma, lags = np.minimum(ar * share, 0.85), np.arange(min(_HIGHEST_ORDER, n // 2))[:, None]
+        deviances, variances = deviance((ar - ma) * ma**lags)
+        k, to_beat = np.argmin(deviances), deviance(plain.coefficients)[0]
+        if deviances[k] + _COST_PER_TERM * 2 > to_beat + _COST_PER_TERM * plain.order + _LEANING:
+            return plain
+        decay = ma[k] ** lags
+        jacobian = np.hstack((decay, decay * ((ar[k] - ma[k]) * lags / ma[k] - 1)))
+        return cls((ar[k] - ma[k]) * decay[:, 0], variances[k], n, n_lost, jacobian, "ARMA(1, 1)")
+
+    @classmethod
+    def _best_order(cls, residual: Floats, n_lost: int) -> Autoregression:
         """Choose the order by penalised likelihood, and fit by Yule-Walker.
 
         The lost frequencies are refilled from the model until it settles. That approximates
@@ -66,7 +102,8 @@ class Autoregression:
     def _solve(cls, autocovariance: Floats, n: int, n_lost: int) -> Autoregression:
         coefficients = solve_toeplitz(autocovariance[:-1], autocovariance[1:], check_finite=False)
         variance = autocovariance[0] - coefficients @ autocovariance[1:]
-        return cls(coefficients, max(variance, 1e-12 * autocovariance[0]), n, n_lost)
+        variance, order = max(variance, 1e-12 * autocovariance[0]), len(coefficients)
+        return cls(coefficients, variance, n, n_lost, np.eye(order), f"AR({order})")
 
     @property
     def order(self) -> int:
@@ -96,14 +133,16 @@ class Autoregression:
         # At frequency zero a near unit root would feed on itself without limit.
         frequency = np.pi * np.maximum(np.arange(self.n_lost), 0.5) / self.n
         spectrum = (
-            self.innovation_variance / np.abs(1 - self._waves(frequency) @ self.coefficients) ** 2
+            self.innovation_variance
+            / np.abs(1 - _waves(frequency, self.order) @ self.coefficients) ** 2
         )
         return spectrum @ np.cos(np.outer(frequency, np.arange(highest_lag + 1))) / self.n
 
     def _log_spectrum_gradient(self, frequency: Floats) -> Floats:
-        waves = self._waves(frequency)
+        waves = _waves(frequency, self.order)
         by_coefficient = 2 * (waves / (1 - waves @ self.coefficients)[:, None]).real
-        return np.column_stack((np.ones(len(frequency)), by_coefficient))
+        return np.column_stack((np.ones(len(frequency)), by_coefficient @ self.jacobian))
 
-    def _waves(self, frequency: Floats) -> np.ndarray:
-        return np.exp(-1j * np.outer(frequency, np.arange(1, self.order + 1)))
+
+def _waves(frequency: Floats, order: int) -> np.ndarray:
+    return np.exp(-1j * np.outer(frequency, np.arange(1, order + 1)))

@@ -2,10 +2,10 @@
 from_python <- function(data, expression) {
   path <- tempfile(fileext = ".csv")
   utils::write.csv(data, path, row.names = FALSE, na = "")
-  main <- reticulate::py_run_string("import numpy as np, pandas as pd, pyarrow; from phreg import *")
+  main <- reticulate::py_run_string("import numpy, pandas, pyarrow; from phreg import *")
   main$path <- path
-  reticulate::py_run_string("data = pd.read_csv(path)")
-  as.double(reticulate::py_eval(sprintf("np.array(%s, float).ravel('F')", expression)))
+  reticulate::py_run_string("data = pandas.read_csv(path)")
+  as.double(reticulate::py_eval(sprintf("numpy.array(%s, float).ravel('F')", expression)))
 }
 
 numbers <- function(table) as.double(as.matrix(table))

@@ -6,6 +6,7 @@ test_that("modes have the same numbers as in Python", {
   labels <- from_python(data, "DensityModes(data).fit().labels") + 1
   expect_equal(as.double(augment(fit, data)$.cluster), replace(labels, 2, NA))
   expect_equal(glance(fit)$n_modes, 2)
+  expect_output(print(summary(fit)), "\n2  ")
   expect_equal(tidy(density_modes(data)), tidy(fit))
   expect_draws(fit)
   expect_draws(density_modes(faithful$waiting, method = "paper", bins = 30))

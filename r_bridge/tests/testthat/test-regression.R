@@ -1,10 +1,10 @@
 test_that("a curve has the same numbers as in Python", {
   fit <- ph_regression(accel ~ times, MASS::mcycle)
   python <- function(part) {
-    from_python(MASS::mcycle, paste0("PHRegression.from_formula('accel ~ times', data).fit()", part))
+    from_python(MASS::mcycle, paste0("PHRegression(data.accel, data.times).fit()", part))
   }
   expect_equal(numbers(barcode(fit)), python(".barcode().to_frame()"))
-  expect_equal(numbers(barcode(fit, c(15, 35), TRUE)), python(".barcode((15, 35), True).to_frame()"))
+  expect_equal(numbers(barcode(fit, c(5, 35), TRUE)), python(".barcode((5, 35), True).to_frame()"))
   expect_equal(numbers(tidy(convexity(fit, c(NA, 30)))), python(".convexity((None, 30)).evidence"))
   expect_equal(numbers(tidy(modality(fit))[-1]), python(".modality().to_frame().iloc[:, 1:]"))
   expect_equal(numbers(sizer(fit, derivative = 2)), python(".sizer(2).to_frame()"))
@@ -27,6 +27,7 @@ test_that("factors, integer NA, weights and clusters survive the crossing", {
   }
   expect_equal(numbers(tidy(fit, "coefficients")[-1]), python(".coefficients()"))
   expect_equal(numbers(tidy(fit, "derivative")), python(".derivative()"))
+  expect_equal(numbers(confint(fit)), python(".conf_int()"))
   expect_equal(nobs(fit), 116)
   expect_equal(unname(is.na(fitted(fit))), is.na(airquality$Ozone))
   expect_equal(predict(fit, airquality[1, ]), fitted(fit)[1])
@@ -62,7 +63,8 @@ test_that("dates, times and durations come back as they went in", {
 })
 
 test_that("the paper's method takes its options", {
-  fit <- ph_regression(accel ~ times, MASS::mcycle, method = "paper", bandwidth = 2.5, epsilon = 0.1)
+  crash <- MASS::mcycle
+  fit <- ph_regression(accel ~ times, crash, method = "paper", bandwidth = 2.5, epsilon = 0.1)
   expect_equal(barcode(fit, c(15, 25))$birth, c(12.8, -8))
   expect_draws(fit, which = "derivative")
 })
@@ -84,6 +86,9 @@ test_that("errors are plain and name the cause", {
   expect_error(ph_regression(Sepal.Length ~ Species, iris), "such as 'setosa'")
   expect_error(ph_regression(Sepal.Length ~ Petal.Length * Species, iris), "compare_curves")
   expect_error(ph_regression(y ~ x, hill[1, ]), "at least 8")
+  expect_error(ph_regression(y ~ x + z, transform(hill, z = NA)), "'z' is missing in every row")
+  expect_error(ph_regression(y ~ x + z, transform(hill, z = format(x))), "numbers as text")
+  expect_error(ph_regression(weight ~ Time + (1 | Chick), ChickWeight), "groups")
   expect_error(monotonicity(ph_regression(y ~ x, hill), c(60, 40)), "reversed")
   expect_error(tidy(ph_regression(y ~ x, hill), tipe = "shape"), "tipe")
 })

@@ -29,7 +29,8 @@ test_that("a fit works in a new R process", {
   fit <- ph_regression(y ~ sqrt(x), hill)
   saveRDS(fit, path)
   code <- "library(phreg); fit <- readRDS(commandArgs(TRUE)); cat(modality(fit, c(2, 10))$n_peaks)"
-  output <- system2(file.path(R.home("bin"), "Rscript"), shQuote(c("-e", code, path)), stdout = TRUE)
+  rscript <- file.path(R.home("bin"), "Rscript")
+  output <- system2(rscript, shQuote(c("-e", code, path)), stdout = TRUE)
   expect_equal(output, "1")
 })
 
