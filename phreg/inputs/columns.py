@@ -75,14 +75,15 @@ def select(frame: pd.DataFrame, name: Any) -> pd.Series:
     if name not in frame.columns:
         known = ", ".join(map(repr, frame.columns[:12]))
         raise ValueError(f"The data have no column {name!r}. Use one of: {known}.")
-    if isinstance(frame[name], pd.DataFrame):
+    column = frame[name]
+    if isinstance(column, pd.DataFrame):
         raise ValueError(f"The data have several columns named {name!r}. Rename all but one.")
-    return frame[name].rename(str(name))
+    return column if isinstance(name, str) else column.rename(str(name))
 
 
 def normalise(column: pd.Series) -> pd.Series:
     """Cast numbers to floats and times to numpy-backed times; leave text and categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    if column.dtype == np.float64 or isinstance(column.dtype, pd.CategoricalDtype):
         return column
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
@@ -151,7 +152,7 @@ def complete_rows(columns: list[pd.Series], missing: str) -> Bools:
         raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
     keep = np.ones(len(columns[0]), dtype=bool)
     for column in columns:
-        absent = column.isna().to_numpy()
+        absent = pd.isna(column.array)
         if missing == "raise" and absent.any():
             raise ValueError(
                 f"{column.name!r} is missing in {absent.sum()} of {len(absent)} rows, such as "

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr, ndtri, stdtrit
 
 from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
@@ -13,7 +12,7 @@ from phreg.regression.means import CellMeans
 from phreg.smoothing.cells import Cells
 from phreg.smoothing.nadaraya_watson import hat_matrix, local_linear
 
-_GRID_POINTS = 160
+_GRID_POINTS = 128
 _MOST_GRID_POINTS = 1000
 _LADDER_RATIO = 1.35
 # Mallows' Cp charges 2 a parameter; a slope wants a smoother curve than a level does.
@@ -51,8 +50,9 @@ class Ground:
         spacing = np.diff(cells.x)
         quartiles = np.quantile(cells.x, [0.25, 0.75])
         bulk = min(cells.upper[-1] - cells.lower[0], 6 * (quartiles[1] - quartiles[0]))
-        usual = np.median(sliding_window_view(np.pad(spacing, 4, mode="edge"), 9), axis=1)
-        usual[[0, -1]] = np.median(spacing[:5]), np.median(spacing[-5:])
+        size = min(len(spacing), 9)
+        first = np.clip(np.arange(len(spacing)) - 4, 0, len(spacing) - size)
+        usual = np.sort(spacing[first[:, None] + np.arange(size)], axis=1)[:, size // 2]
         empty = cells.lower[1:] - cells.upper[:-1]
         gap = empty > np.maximum(12.3 * usual, 0.0803 * bulk)
         spacing = spacing[~gap]

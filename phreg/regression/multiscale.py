@@ -24,7 +24,7 @@ from phreg.regression.signs import Claims, find_claims
 from phreg.regression.windows import Windows
 from phreg.smoothing.cells import Cells, Rows
 
-_FEWEST_CELLS, _MOST_CELLS = 192, 768
+_FEWEST_CELLS, _MOST_CELLS = 160, 768
 _MOST_CELLS_FOR_A_BANDWIDTH = 4000
 
 
@@ -62,7 +62,7 @@ def fit_multiscale(
     """Reduce the data to cells, model their noise, test every window and smooth."""
     problem = _Problem(data, cov_type, alpha, np.random.default_rng(rng))
     resolution = int(
-        np.clip(_FEWEST_CELLS * (len(data.y) / 1000) ** 0.2, _FEWEST_CELLS, _MOST_CELLS)
+        np.clip(_FEWEST_CELLS * (len(data.y) / 1000) ** 0.23, _FEWEST_CELLS, _MOST_CELLS)
     )
     means, coefficients = problem.reduce(Cells.of(problem.rows, resolution))
     cells = means.cells

@@ -388,11 +388,11 @@ class PHRegressionResults(ABC):
 
     def _table(
         self, name: str, labels: Any, records: list[Any], fields: tuple[str, ...]
-    ) -> pd.DataFrame:
-        """Tabulate records of a sign, some positions and a p-value."""
+    ) -> dict[str, Any]:
+        """The columns of records that hold a sign, some positions and a p-value."""
         _, *positions, pvalue = np.array(records, dtype=float).reshape(-1, len(fields)).T
         decoded = dict(zip(fields[1:-1], map(self._data.axis.decode, positions), strict=True))
-        return pd.DataFrame({name: labels, **decoded, "pvalue": pvalue}, copy=False)
+        return {name: labels, **decoded, "pvalue": pvalue}
 
     def _has_data_at(self, x: Floats) -> Bools:
         return (x >= self._range[0]) & (x <= self._range[1])

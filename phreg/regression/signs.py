@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri, stdtr
 
-from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays, run_starts
+from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
 from phreg.regression.means import CellMeans
 from phreg.regression.windows import Windows
 
 SMALLEST_PVALUE = 1e-16
 _SCALE_PENALTY = 1.5
 _FAR_INSIDE_NULL = 1.0
-_SHARE_ONCE_SHOWN = 0.25
+_SHARE_ONCE_SHOWN = 0.1
 _BONFERRONI_SHARE = 0.05
 _WINDOWS_AT_ONCE = 48
 
@@ -85,21 +84,28 @@ def _null_maxima(
     down: Bools,
 ) -> list[Floats]:
     """The sorted penalised maxima of noise over each family; a draw counts with both signs."""
-    standard = means.standardise(contrasts)
-    needed = np.flatnonzero(up | down)
-    needed = needed[np.lexsort((windows.first[needed], penalty[needed]))]
     maxima = np.full((2, 2, means.draws.shape[1]), -np.inf, dtype=np.float32)
-    for start, stop in pairwise([*run_starts(penalty[needed]), len(needed)]):
-        for first in range(start, stop, _WINDOWS_AT_ONCE):
-            # Neighbouring windows span few cells. In this order each family is a slice.
-            block = needed[first : min(first + _WINDOWS_AT_ONCE, stop)]
-            block = block[np.argsort(down[block].astype(int) - up[block])]
-            span = slice(windows.first[block].min(), windows.last[block].max() + 1)
-            noise = standard[block, span] @ means.draws[span]
-            families = noise[: up[block].sum()], noise[len(block) - down[block].sum() :]
+    order = np.flatnonzero(up | down)
+    if len(order):
+        # A block is a run of neighbouring windows of one size, so it spans few cells. Within it,
+        # those open only upwards come first and those open only downwards last.
+        order = order[np.lexsort((windows.first[order], penalty[order]))]
+        of_size = np.arange(len(order)) - penalty[order].searchsorted(penalty[order])
+        opens_block = of_size % _WINDOWS_AT_ONCE == 0
+        order = order[np.lexsort((down[order].astype(int) - up[order], opens_block.cumsum()))]
+        starts, standard = np.flatnonzero(opens_block), means.standardise(contrasts)
+        blocks = zip(
+            np.split(order, starts[1:]),
+            np.minimum.reduceat(windows.first[order], starts).tolist(),
+            np.maximum.reduceat(windows.last[order], starts).tolist(),
+            *(np.add.reduceat(family[order] * 1, starts).tolist() for family in (up, down)),
+            strict=True,
+        )
+        for block, first, last, n_up, n_down in blocks:
+            noise = standard[block, first : last + 1] @ means.draws[first : last + 1]
             handicap = float(penalty[block[0]])
-            for family, (as_drawn, negated) in zip(families, maxima, strict=True):
+            for k, family in enumerate((noise[:n_up], noise[len(block) - n_down :])):
                 if len(family):
-                    np.maximum(as_drawn, family.max(axis=0) - handicap, out=as_drawn)
-                    np.maximum(negated, -handicap - family.min(axis=0), out=negated)
+                    np.maximum(maxima[k, 0], family.max(axis=0) - handicap, out=maxima[k, 0])
+                    np.maximum(maxima[k, 1], -handicap - family.min(axis=0), out=maxima[k, 1])
     return [np.sort(both, axis=None) for both in maxima]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -39,7 +40,7 @@ class Verdict:
 
     verdict: str
     statement: str
-    _evidence: pd.DataFrame
+    _evidence: dict[str, Any]
 
     @property
     def evidence(self) -> pd.DataFrame:
@@ -48,10 +49,10 @@ class Verdict:
         Somewhere between `lower` and `upper` the curve rises or bends up (sign 1), or falls or
         bends down (sign -1). The p-value is adjusted for the whole search.
         """
-        return self._evidence.copy()
+        return pd.DataFrame(self._evidence)
 
     def __repr__(self) -> str:
-        return _with_table(f"{self.verdict}: {self.statement}", self._evidence)
+        return _with_table(f"{self.verdict}: {self.statement}", self.evidence)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +70,7 @@ class Modality:
     n_peaks: int
     n_valleys: int
     statement: str
-    _turns: pd.DataFrame
+    _turns: dict[str, Any]
 
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the peaks and valleys from left to right.
@@ -80,10 +81,10 @@ class Modality:
             Columns ``kind, location, lower, upper, pvalue``. All the intervals hold their
             peak or valley at once with probability 1 - alpha; the p-value is for its existence.
         """
-        return self._turns.copy()
+        return pd.DataFrame(self._turns)
 
     def __repr__(self) -> str:
-        return _with_table(self.statement, self._turns)
+        return _with_table(self.statement, self.to_frame())
 
 
 @dataclass(frozen=True, eq=False, repr=False)

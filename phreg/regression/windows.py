@@ -130,4 +130,6 @@ class Windows:
         """One window a row, scaled so that its absolute values sum to one."""
         coefficients = coefficients / self._each(self._sum(np.abs(coefficients)))
         shape = len(self.first), len(self.cells)
-        return csr_array((coefficients, self._cell, self._offsets), shape=shape)
+        matrix = csr_array((coefficients, self._cell, self._offsets), shape=shape)
+        matrix.has_canonical_format = True
+        return matrix

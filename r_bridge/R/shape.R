@@ -128,7 +128,8 @@ sizer <- function(fit, region = NULL, derivative = 1, engine = "native", grid_le
     map <- map[x >= ends[1] & x <= ends[2], ]
     if (!nrow(map)) fail("region is empty or reversed. Give c(lower, upper) within the data.")
   }
-  structure(map, x_name = c(fit$curve_name, names(fit$model))[1], class = c("sizer_map", "data.frame"))
+  x_name <- c(fit$curve_name, names(fit$model))[1]
+  structure(map, x_name = x_name, class = c("sizer_map", "data.frame"))
 }
 
 #' @rdname sizer

@@ -18,10 +18,10 @@ _CEILING_SDS = 3.5
 
 
 class IndependentNoise(Noise):
-    """Studentises by the largest of three variances, each of which guards against one fault.
+    """Studentises by the larger of a pooled variance and the rows' own (sandwich) variance.
 
-    The locally pooled one is the most precise. The window's average holds up where events are
-    rare, and the rows' own (sandwich) variance holds up under outliers and abrupt changes.
+    The pooled one is the more precise. Half of it is the window's average, which holds up where
+    events are rare. The sandwich holds up under outliers and abrupt changes.
     """
 
     cov_type = "robust"
@@ -53,7 +53,7 @@ class IndependentNoise(Noise):
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
         squared, footprint = contrasts**2, abs(contrasts) ** 0.25
         average = squared @ self._unit * (footprint @ self._total) / (footprint @ self._count)
-        variance = np.maximum(squared @ self.covariance, np.maximum(average, squared @ self._own))
+        variance = np.maximum((squared @ self.covariance + average) / 2, squared @ self._own)
         return variance, satterthwaite(squared, self.covariance, self._df, self._pooled_df)
 
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:

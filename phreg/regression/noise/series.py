@@ -17,18 +17,18 @@ _JUMP_SDS, _MOST_JUMPS, _JUMP_LASTS = 6.0, 10, 8
 _DECISIVE = 15.0  # slow noise makes a larger trend look a little better; a signal does far more
 _TREND_CELLS, _LARGEST_TREND = 400, 160
 # Evenly spaced x is nearly always time, where correlation is expected: less evidence will do,
-# and longer lags are tried.
+# longer lags are tried, and the trend may be stiffer.
 _THRESHOLD = {"regular": 1.2, "irregular": 2.0}
 
 
 class Series:
     """The mean at each distinct x, in order, less its jumps and a spline trend."""
 
-    def __init__(self, points: Rows) -> None:
+    def __init__(self, points: Rows, smallest_trend: int = 0) -> None:
         self.points, n = points, len(points)
         y = points.y - _jumps(points.y)
         cells = Cells.of(Rows(points.x, y, points.weight), _TREND_CELLS)
-        sizes = min(n // 30 + 2, 10), min(n // 3, _LARGEST_TREND)
+        sizes = max(min(n // 30 + 2, 10), smallest_trend), min(n // 3, _LARGEST_TREND)
         best, cost = np.inf, 4.0 if n < 2000 else np.log(n)
         # The trend is charged for its size and credited only with what AR(1) cannot explain.
         for size, trend in spline_trends(cells, points.x, *sizes):
@@ -52,7 +52,7 @@ class Series:
         # A trend only adds to the look of correlation, so most data are cleared without a fit.
         if _variogram_z(points.y, far) < threshold:
             return None
-        series = cls(points)
+        series = cls(points, 0 if regular else min(len(points) // 8, 12))
         return series if _variogram_z(series.residual, far) >= threshold else None
 
 
