@@ -19,7 +19,7 @@ from phreg.smoothing.kde import log_density
 Row = dict[str, Any]
 SIZES = {1: 5000, 2: 2000, 3: 1000, 4: 1000}
 CELLS = {1: 4000, 2: 480, 3: 160, 4: 48}
-RUNS = {1: 10, 2: 6, 3: 2, 4: 2}
+RUNS = {1: 6, 2: 4, 3: 2, 4: 2}
 
 
 @dataclass(frozen=True)
@@ -212,7 +212,7 @@ def table_trial(density: Density, rng: np.random.Generator) -> list[float]:
 def table1(scale: float) -> list[Row]:
     rows = []
     for density, printed in ((BIMODAL, (0.0018, 0.0776)), (COMPLEX, (0.0149, 0.2714))):
-        ours = repeat(density.name, partial(table_trial, density), 300 * scale).mean(axis=0)
+        ours = repeat(density.name, partial(table_trial, density), 200 * scale).mean(axis=0)
         rows += [
             {
                 "Density": density.name,

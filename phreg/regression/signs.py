@@ -14,6 +14,7 @@ from phreg.regression.windows import Windows
 
 SMALLEST_PVALUE = 1e-16
 _SCALE_PENALTY = 1.5
+_WHOLE_RANGE_CREDIT = 0.25  # one window alone has no position to be searched over
 _FAR_INSIDE_NULL = 1.0
 _SHARE_ONCE_SHOWN = 0.1
 _BONFERRONI_SHARE = 0.05
@@ -51,6 +52,7 @@ def find_claims(windows: Windows, contrasts: csr_array, means: CellMeans, alpha:
     # Sizes are rounded to half octaves, so that windows of one size share a penalty.
     octaves = np.round(2 * np.log2(windows.rows.max() / windows.rows)) / 2
     penalty = _SCALE_PENALTY * np.sqrt(2 + 2 * np.log(2) * octaves)
+    penalty[octaves == 0] -= _WHOLE_RANGE_CREDIT
 
     signs = (1, -1)
     far_outside = -ndtri(alpha / 50)
