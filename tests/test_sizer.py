@@ -64,9 +64,12 @@ def test_a_broken_r_gives_one_clear_error(tmp_path):
 
 @pytest.mark.r
 def test_density_map_from_feature():
-    table = DensityModes(datasets.load("faithful")["waiting"]).fit().sizer().to_frame()
-    row = table[table["h"] == table["h"][table["h"] < 4].max()].set_index("x")["state"]
-    assert [row[row.index > x].iloc[0] for x in (47, 61, 74, 87)] == [1, -1, 1, -1]
+    waiting = datasets.load("faithful")["waiting"].to_numpy()
+    coloured = DensityModes(waiting).fit().sizer().to_frame().query("state in (-1, 1)")
+    u = (waiting - coloured[["x"]].to_numpy()) / coloured[["h"]].to_numpy()
+    exact_sign = np.sign((u * np.exp(-(u**2) / 2)).sum(axis=1))
+    assert set(coloured["state"]) == {-1, 1}
+    assert np.mean(exact_sign == coloured["state"]) > 0.99
 
 
 @pytest.mark.r
