@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from phreg._arrays import Floats, Ints
@@ -16,6 +18,12 @@ _THIN_DIRECTION = 0.03
 _TOP_SHARE = 0.85
 
 
+class _Top(NamedTuple):
+    scale: Scale
+    location: Floats
+    height: float
+
+
 def find_modes(sample: Floats, alpha: float) -> Found:
     """Count, locate and label the modes, with P(too many) at most alpha."""
     centre, basis, scales = standardised_ladder(sample)
@@ -23,45 +31,33 @@ def find_modes(sample: Floats, alpha: float) -> Found:
     seeds, separate_from = _collect(scales, threshold(len(sample), alpha))
     labels = _label(scales[separate_from.max()], seeds, rows)
 
-    # Each mode is described at the scale that suits the number of rows around it.
+    # Each mode, and each lesser bar around it, is measured at the scale that suits its cluster.
     d, sizes = sample.shape[1], np.bincount(labels, minlength=len(seeds))
     tops = [
         _describe(scales[first:], seeds, mode, max(1.25 * size ** (4 / (d + 4)), 8))
         for mode, (first, size) in enumerate(zip(separate_from, sizes, strict=True))
     ]
-    own_scales = [scale for scale, _, _ in tops]
-    locations, heights = np.array([top[1] for top in tops]), np.array([top[2] for top in tops])
-    saddles = [_saddle(scale, seeds, heights, mode) for mode, scale in enumerate(own_scales)]
-    deaths = [
-        s.thickened[k] * s.to_density * (s.tree.basin[k] >= 0)
-        for s, k in zip(own_scales, saddles, strict=True)
-    ]
-    death_places = [
-        s.lattice.positions(np.array([k]))[0] for s, k in zip(own_scales, saddles, strict=True)
-    ]
+    heights, major, minor = np.array([top.height for top in tops]), [], []
+    for mode, (scale, location, height) in enumerate(tops):
+        saddle = np.array([_saddle(scale, seeds, heights, mode)])
+        death, place = _measure(scale, saddle)
+        major.append(([height], np.minimum(death, height), [location], place))
+        ends = [_measure(scale, cells) for cells in _minor_bars(scale, seeds, mode)]
+        minor.append((ends[0][0], ends[1][0], ends[0][1], ends[1][1]))
+    birth, death, birth_place, death_place = map(np.concatenate, zip(*major, *minor, strict=True))
 
-    shown = min(own_scales, key=lambda scale: scale.lattice.cell.prod())
-    birth, death = _minor_bars(shown, seeds)
-    places = [
-        np.vstack((own, shown.lattice.positions(cells))) @ basis + centre
-        for own, cells in ((locations, birth), (death_places, death))
-    ]
-    to_density = shown.to_density / volume
+    shown = min((top.scale for top in tops), key=lambda scale: scale.lattice.cell.prod())
+    axes = zip(shown.lattice.axes, basis.diagonal(), centre, strict=True)
     upright = np.count_nonzero(basis) == d
     return Found(
-        birth=np.r_[heights / volume, shown.thickened[birth] * to_density],
-        death=np.r_[np.minimum(deaths, heights) / volume, shown.thickened[death] * to_density],
-        birth_place=places[0],
-        death_place=places[1],
+        birth=birth / volume,
+        death=death / volume,
+        birth_place=birth_place @ basis + centre,
+        death_place=death_place @ basis + centre,
         n_modes=len(seeds),
         labels=labels,
-        axes=[
-            axis * u + c
-            for axis, u, c in zip(shown.lattice.axes, basis.diagonal(), centre, strict=True)
-        ]
-        if upright
-        else (),
-        density=shown.counts.reshape(shown.lattice.shape) * to_density,
+        axes=[axis * unit + origin for axis, unit, origin in axes] if upright else (),
+        density=shown.counts.reshape(shown.lattice.shape) * shown.to_density / volume,
     )
 
 
@@ -136,9 +132,7 @@ def _label(scale: Scale, seeds: Floats, rows: Floats) -> Ints:
     return label_rest_by_nearest(labels, rows, anchors, np.r_[: len(seeds), territory[known]])
 
 
-def _describe(
-    scales: list[Scale], seeds: Floats, mode: int, least_count: float
-) -> tuple[Scale, Floats, float]:
+def _describe(scales: list[Scale], seeds: Floats, mode: int, least_count: float) -> _Top:
     """The finest scale at which a mode holds enough rows, its location and its height."""
     chosen = None
     for scale in scales:
@@ -164,7 +158,7 @@ def _describe(
     cell = scale.lattice.nearest(location[None])[0]
     if cell < 0 or scale.counts[cell] < 0.3 * height:  # a curved top's centroid lies off it
         location = scale.lattice.positions(np.array([summit]))[0]
-    return scale, location, height * scale.to_density
+    return _Top(scale, location, height * scale.to_density)
 
 
 def _saddle(scale: Scale, seeds: Floats, heights: Floats, mode: int) -> int:
@@ -180,11 +174,16 @@ def _saddle(scale: Scale, seeds: Floats, heights: Floats, mode: int) -> int:
     return int(tree.death[0])
 
 
-def _minor_bars(scale: Scale, seeds: Floats) -> tuple[Ints, Ints]:
-    """The bars of a scale other than the highest in each mode's territory."""
+def _minor_bars(scale: Scale, seeds: Floats, mode: int) -> tuple[Ints, Ints]:
+    """The cells of birth and death of the bars in a mode's territory, other than its highest."""
     tree = scale.tree
     owner = scale.territory_of_cells(scale.lattice.nearest(seeds))[tree.birth]
-    minor = scale.thickened[tree.birth] > scale.thickened[tree.death]
-    owners, highest = np.unique(owner, return_index=True)
-    minor[highest[owners >= 0]] = False
+    minor = np.flatnonzero(owner == mode)[1:]
+    minor = minor[scale.thickened[tree.birth[minor]] > scale.thickened[tree.death[minor]]]
     return tree.birth[minor], tree.death[minor]
+
+
+def _measure(scale: Scale, cells: Ints) -> tuple[Floats, Floats]:
+    """The density at some cells, which is zero where it was negligible, and their positions."""
+    density = scale.thickened[cells] * scale.to_density * (scale.tree.basin[cells] >= 0)
+    return density, scale.lattice.positions(cells)

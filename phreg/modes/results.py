@@ -90,8 +90,8 @@ class DensityModesResults:
         Returns
         -------
         Barcode
-            With the default method each mode is measured at its own scale, and the other bars
-            at the finest of those.
+            With the default method each mode, and the lesser bars around it, are measured at a
+            scale of their own.
         """
         found = self._found
         significant = np.arange(len(found.birth)) < found.n_modes

@@ -90,7 +90,7 @@ plot.phreg_density <- function(x, ...) {
   on.exit(graphics::par(old))
   for (pair in pairs) if (d == 1) draw_density(x) else draw_pair(x, pair)
   if (inherits(x, "topological_kde")) {
-    plot(x$loss, type = "b", pch = 16, bty = "l", main = "Loss of the bandwidths searched")
+    plot(x$loss, type = "b", pch = 16, bty = "l", main = "Loss")
     graphics::abline(v = glance(x)$bandwidth, col = colours[["falls"]])
   } else {
     draw_barcode(x, "density")
