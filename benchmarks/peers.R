@@ -17,7 +17,7 @@ band_signs <- function(fit, design) {
 }
 
 mgcv_signs <- function(run) {
-  fit <- mgcv::gam(y ~ s(x, k = min(10, length(unique(x)))), data = run, method = "REML")
+  fit <- mgcv::gam(y ~ s(x), data = run, method = "REML")
   step <- diff(range(run$x)) / 1000
   grid <- seq(min(run$x) + step, max(run$x) - step, length.out = 100)
   at <- function(x) predict(fit, data.frame(x = x), type = "lpmatrix")

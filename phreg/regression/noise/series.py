@@ -14,7 +14,8 @@ _BLOCK = 12
 _CLIP = 3.0
 _EVENT_LEVEL, _MOST_EVENTS = 4.0, 0.2
 _JUMP_SDS, _MOST_JUMPS, _JUMP_LASTS = 6.0, 10, 8
-_DECISIVE = 15.0  # slow noise makes a larger trend look a little better; a signal does far more
+# Slow noise gains up to about 4.4 from each coefficient of a larger trend; a signal gains more.
+_COST_PER_COEFFICIENT, _DECISIVE = 5.0, 15.0
 _TREND_CELLS, _LARGEST_TREND = 400, 160
 # Evenly spaced x is nearly always time, where correlation is expected: less evidence will do,
 # longer lags are tried, and the trend may be stiffer.
@@ -29,7 +30,7 @@ class Series:
         y = points.y - _jumps(points.y)
         cells = Cells.of(Rows(points.x, y, points.weight), _TREND_CELLS)
         sizes = max(min(n // 30 + 2, 10), smallest_trend), min(n // 3, _LARGEST_TREND)
-        best, cost = np.inf, 4.0 if n < 2000 else np.log(n)
+        best, cost = np.inf, _COST_PER_COEFFICIENT if n < 2000 else np.log(n)
         # The trend is charged for its size and credited only with what AR(1) cannot explain.
         for size, trend in spline_trends(cells, points.x, *sizes):
             residual = (y - trend) * np.sqrt(points.w)
