@@ -30,4 +30,5 @@ if (system2(python, c("-m", "pip", "install", "--quiet", shQuote(dirname(bridge)
   stop("pip could not install phreg's Python half; its messages are above.")
 }
 install.packages(bridge, repos = NULL, type = "source")
+setwd(tempdir()) # reticulate would take the clone's pyproject.toml for a Poetry project
 print(phreg::ph_regression(dist ~ speed, cars))
