@@ -1,5 +1,6 @@
 """Extra modes, power and cost of DensityModes, beside the dip test and mean shift."""
 
+import signal
 import time
 from collections.abc import Callable
 from functools import partial
@@ -47,6 +48,7 @@ UNIMODAL: dict[str, Draw] = {
     "Ages heaped at fives": heaped,
     "Thin ridge": ridge,
 }
+PATIENCE = 20
 SIZES = 30, 300, 10_000
 RUNS = {1: (1000, 1000, 400), 2: (200, 100, 30), 3: (100, 50, 12), 4: (50, 20, 8)}
 
@@ -174,24 +176,34 @@ def cost_trial(d: int) -> tuple[float, float]:
     return seconds(model.fit, 1), peak_megabytes()
 
 
-def mean_shift_seconds(d: int) -> float:
-    """One cluster's standard deviation times two is a bandwidth that favours its speed."""
+def mean_shift_time(d: int) -> str:
+    """A bandwidth of two standard deviations favours its speed; even so it may need stopping."""
+
+    def stop(*_: Any) -> None:
+        raise TimeoutError
+
     sample, start = two_clusters(d), time.perf_counter()
-    mean_shift(2, sample)
-    return time.perf_counter() - start
+    signal.signal(signal.SIGALRM, stop)
+    signal.alarm(PATIENCE)
+    try:
+        mean_shift(2, sample)
+    except TimeoutError:
+        return f"over {PATIENCE} s"
+    signal.alarm(0)
+    return f"{time.perf_counter() - start:.1f} s"
 
 
 def cost(scale: float) -> list[Row]:
     rows = []
     for d in RUNS:
         ours, memory = in_new_process(partial(cost_trial, d))
-        theirs = in_new_process(partial(mean_shift_seconds, d))
+        theirs = in_new_process(partial(mean_shift_time, d))
         rows.append(
             {
                 "d": d,
                 "Time": f"{ours:.1f} s",
                 "Memory": f"{memory:.0f} MB",
-                "Mean shift": f"{theirs:.1f} s",
+                "Mean shift": theirs,
             }
         )
     return rows
