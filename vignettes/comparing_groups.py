@@ -32,5 +32,5 @@ print(dict(zip(diets, clusters.tolist(), strict=True)))
 print(diets["lupins"].conf_set())
 
 # %% [markdown]
-# **Conclusion.** On every diet protein falls in the first weeks and then levels off. The three
+# **Conclusion.** On every diet protein falls in the first weeks, and no recovery is shown. The
 # shapes are no further apart than their noise.
