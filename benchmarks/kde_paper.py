@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,6 @@ def blob(x: Any, y: Any, cx: float, cy: float) -> Any:
     return np.exp(-square(x - cx, y - cy))
 
 
-@cache
 def digit_image(digit: int) -> Any:
     """The mean of scikit-learn's 8 × 8 images of a digit, enlarged."""
     digits = load_digits()
