@@ -11,7 +11,7 @@ plugins:
         python:
           options:
             docstring_style: numpy
-            filters: ["!^_", "!^of$", "!^from_bars$"]
+            filters: ["!^_", "!^of$", "!^from_bars$", "!^panels?$", "!^states_at$"]
             heading_level: 3
             inherited_members: true
             members_order: source
@@ -34,6 +34,7 @@ nav:
   - methods.md
   - papers.md
   - r.md
+  - saved.md
   - measurements.md
   - api.md
   - code.md

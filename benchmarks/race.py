@@ -20,8 +20,8 @@ from regression import Row, all_verdicts, finds, timing_data
 from tqdm import tqdm
 
 from phreg import PHRegression
-from phreg.regression.verdicts import CONVEXITY, MONOTONICITY
-from phreg.report.plots import BLUE, GREY, ORANGE, PURPLE
+from phreg.figures.panel import BLUE, GREY, ORANGE, PURPLE
+from phreg.regression.fit import CONVEXITY, MONOTONICITY
 
 RUNS = {"phreg": 400, "mgcv": 400, "binsreg": 400, "SiZer": 20}
 COLOURS = {"phreg": BLUE, "mgcv": ORANGE, "binsreg": PURPLE, "SiZer": GREY}

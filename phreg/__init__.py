@@ -3,7 +3,7 @@
 from phreg import datasets
 from phreg.kde.model import TopologicalKDE
 from phreg.modes.model import DensityModes
-from phreg.regression.compare import compare_curves
+from phreg.regression.groups.compare import compare_curves
 from phreg.regression.model import PHRegression
 from phreg.topology import Barcode
 

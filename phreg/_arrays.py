@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Record = dict[str, Any]
 
 
 class ReadOnlyArrays:
@@ -21,6 +22,11 @@ class ReadOnlyArrays:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         ReadOnlyArrays.__post_init__(self)
+
+
+def doubles(**arrays: Any) -> Record:
+    """Copy arrays as doubles, the one kind of number that a record holds. None is left out."""
+    return {name: np.array(a, float, ndmin=1) for name, a in arrays.items() if a is not None}
 
 
 def run_starts(values: NDArray[Any]) -> Ints:

@@ -1,12 +1,15 @@
 """Run each script in vignettes/, and write its page and figures to docs/vignettes/.
 
 A script is a series of cells. "# %% [markdown]" starts prose and "# %%" starts code; a page shows
-the code with what it prints and draws. With --check, the pages go to a temporary folder.
+the code with what it prints and draws. With --check nothing is written, and a page whose text
+or set of figures is stale is an error. Pixels vary between machines, and are not compared.
 """
 
 import contextlib
+import difflib
 import io
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -39,10 +42,23 @@ def render(script: Path, folder: Path) -> None:
     (folder / f"{script.stem}.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
 
 
+def contents(folder: Path) -> list[str]:
+    """Each file's name, and each page's lines."""
+    lines = []
+    for path in sorted(folder.iterdir()):
+        page = path.read_text(encoding="utf-8").splitlines() if path.suffix == ".md" else []
+        lines += [path.name, *page]
+    return lines
+
+
 if __name__ == "__main__":
     plt.switch_backend("Agg")
+    pages = ROOT / "docs" / "vignettes"
     with tempfile.TemporaryDirectory() as scratch:
-        target = Path(scratch) if "--check" in sys.argv else ROOT / "docs" / "vignettes"
-        target.mkdir(exist_ok=True)
         for path in sorted((ROOT / "vignettes").glob("*.py")):
-            render(path, target)
+            render(path, Path(scratch))
+        if "--check" not in sys.argv:
+            shutil.rmtree(pages)
+            shutil.copytree(scratch, pages)
+        elif stale := list(difflib.unified_diff(contents(pages), contents(Path(scratch)), n=1)):
+            sys.exit("\n".join([*stale[2:], "The vignettes' pages are stale. Run scripts/docs."]))

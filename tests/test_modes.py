@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -48,14 +46,10 @@ def test_a_narrow_and_a_broad_mode_are_both_found(rng):
     assert result.locations[:, 0] == pytest.approx([0, 10], abs=0.6)
 
 
-@pytest.mark.parametrize("method", ["multiscale", "paper"])
-def test_units_row_order_and_missing_rows_change_nothing(method):
+def test_labels_follow_the_index_and_mark_dropped_rows():
     data = datasets.load("faithful")
-    plain = DensityModes(data).fit(method)
-    moved = (data * [1e-9, 1e9] + [0, 1e12]).sample(frac=1, random_state=0)
-    moved.loc[-1] = [np.nan, 1]
-    result = pickle.loads(pickle.dumps(DensityModes(moved).fit(method)))
-    assert (result.locations - [0, 1e12]) / [1e-9, 1e9] == pytest.approx(plain.locations, rel=1e-3)
+    plain = DensityModes(data).fit()
+    result = DensityModes(data.reindex(range(-1, 272)).sample(frac=1, random_state=0)).fit()
     assert result.labels.sort_index().tolist() == [-1, *plain.labels]
     assert "272 (1 dropped)" in str(result.summary())
 

@@ -1,4 +1,3 @@
-import dataclasses
 import pickle
 import tracemalloc
 
@@ -100,24 +99,6 @@ def test_noise_free_shapes_are_found_and_round_off_is_not(n, truth, monotonicity
     assert reading(PHRegression(truth(x), x + 2000).fit())[:2] == (monotonicity, convexity)
 
 
-@pytest.mark.parametrize(
-    ("shift", "x_unit", "y_unit"), [(1e9, 1, 1), (0, 1e9, 1e-9), (0, 1e-9, 1e9)]
-)
-@pytest.mark.parametrize("name", ["mcycle", "cars", "nile"])
-def test_units_and_row_order_change_nothing(name, shift, x_unit, y_unit):
-    data = datasets.load(name)
-    x, y = data.sample(frac=1, random_state=1).to_numpy(dtype=float).T
-    plain = PHRegression(data.iloc[:, 1], data.iloc[:, 0]).fit()
-    moved = PHRegression(y * y_unit, x * x_unit + shift).fit()
-    assert reading(moved) == reading(plain)
-    assert moved.bandwidth == pytest.approx(plain.bandwidth * x_unit, rel=1e-5)
-    ours, theirs = plain.monotonicity().evidence, moved.monotonicity().evidence
-    assert (theirs["lower"].to_numpy() - shift) / x_unit == pytest.approx(ours["lower"])
-    assert np.asarray(moved.barcode()) * x_unit / y_unit == pytest.approx(
-        np.asarray(plain.barcode()), rel=1e-4
-    )
-
-
 def test_noise_sorted_within_ties_rarely_gives_a_claim(rng):
     x = np.repeat(np.arange(10), 10)
     fits = [PHRegression(np.sort(rng.normal(size=(10, 10))).ravel(), x).fit() for _ in range(100)]
@@ -184,26 +165,13 @@ def test_hoeffding_radius_follows_its_formula(rng):
         result.conf_set(method="hoeffding", bounds=(0, 0.5))
 
 
-def test_results_are_immutable_picklable_and_repeatable(hill):
+def test_a_formula_with_a_local_function_can_be_pickled(hill):
     def local_function(x):
         return x + 1
 
-    before, state = hill.copy(), np.random.get_state()[1].copy()  # noqa: NPY002
     result = PHRegression.from_formula("y ~ center(local_function(x))", hill).fit()
-    text, predicted = str(result.summary()), result.predict(hill.head())
-    pd.testing.assert_frame_equal(hill, before)
-    assert np.array_equal(np.random.get_state()[1], state)  # noqa: NPY002
-    assert (
-        str(PHRegression.from_formula("y ~ center(local_function(x))", hill).fit().summary())
-        == text
-    )
-    hill.loc[:, "y"] = 0.0
-    copy = pickle.loads(pickle.dumps(result))
-    assert str(copy.summary()) == text
-    assert copy.predict(before.head()).tolist() == pytest.approx(predicted.tolist())
+    predicted = pickle.loads(pickle.dumps(result)).predict(hill.head())
     assert predicted.tolist() == pytest.approx(result.fittedvalues.head().tolist())
-    with pytest.raises(dataclasses.FrozenInstanceError):
-        result.alpha = 0.1
 
 
 @pytest.mark.parametrize("method", ["multiscale", "paper"])

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phreg import DensityModes, PHRegression, TopologicalKDE
-from phreg.bridge.state import FORMAT, restore, store
-from phreg.bridge.tables import from_seconds, on_axis, plain_table
+from phreg import DensityModes, TopologicalKDE
+from phreg.bridge.tables import from_seconds, on_axis, plain_panel, plain_table
 from phreg.inputs.axis import Axis
 from phreg.inputs.regression import RegressionData, read_arrays
-from phreg.regression.compare import fit_groups
+from phreg.kde import record as kde_record
+from phreg.modes import record as modes_record
+from phreg.regression import record as curve_record
+from phreg.regression.display.panels import panels
+from phreg.regression.fit import Fit
+from phreg.regression.groups.comparison import CurveComparison
+from phreg.regression.groups.fits import fit_groups
+from phreg.regression.methods import fit_curve
 from phreg.regression.results import PHRegressionResults
-from phreg.report.densities import view_limits
 
 Plain = dict[str, Any]
 _WHOLE_NUMBERS = {
@@ -32,7 +37,7 @@ _WHOLE_NUMBERS = {
 def regression(data: Plain, options: Plain) -> Plain:
     """Fit one curve."""
     rows = _regression_data(data)
-    return _regression(PHRegression._of(rows).fit(**_options(options, rows.axis)))
+    return _regression(fit_curve(rows, **_options(options, rows.axis)))
 
 
 def comparison(whole: Plain, groups: list[Plain], labels: Any, by: str, options: Plain) -> Plain:
@@ -42,13 +47,14 @@ def comparison(whole: Plain, groups: list[Plain], labels: Any, by: str, options:
         str(label): (np.size(group["y"]), partial(_regression_data, group, axis))
         for label, group in zip(np.atleast_1d(labels), groups, strict=True)
     }
-    result = fit_groups(readers, (by,), int(whole["n_dropped"]), **_options(options, axis))
+    fits = fit_groups(readers, (by,), int(whole["n_dropped"]), **_options(options, axis))
+    result = CurveComparison(fits)
     return {
-        "format": FORMAT,
         "summary": str(result.summary()),
         "table": plain_table(result.to_frame()),
         "distances": result.distances.to_numpy().flatten(),
-        "fits": [_regression(fit) for fit in result.values()],
+        "fits": [_regression(fit) for fit in fits.fitted.values()],
+        "panels": [plain_panel(panel) for panel in fits.panels()],
     }
 
 
@@ -60,38 +66,42 @@ def density(model: str, columns: list[Any], names: Any, options: Plain) -> Plain
     plain = _common(result) | {
         "summary": str(result.summary(first=1)),
         "modes": plain_table(result.to_frame()),
-        "limits": view_limits(result._sample.values, result.locations).flatten(),
-    }
-    axes, values = result._grid()
-    plain["grid"] = {
-        "axes": [axis.copy() for axis in axes],
-        "values": values.flatten("F").astype(float),
+        "panels": [plain_panel(panel) for panel in result.panels()],
     }
     if model == "density_modes":
-        return plain | {"labels": result.labels.to_numpy(float)}
+        return plain | {
+            "record": modes_record.write(result),
+            "labels": result.labels.to_numpy(float),
+        }
     return plain | {
+        "record": kde_record.write(result),
         "loss": plain_table(result.loss),
         "bandwidth_matrix": result.bandwidth_matrix.flatten(),
     }
 
 
-def ask(state: Plain, question: str, options: Plain) -> Any:
+def ask(record: Plain, question: str, options: Plain) -> Any:
     """Call a method of a stored result, and flatten its answer."""
-    result, options = restore(state), _options(options)
+    options = _options(options)
+    if record["model"] != "regression":
+        read: Any = modes_record.read if record["model"] == "modes" else kde_record.read
+        return _plain_answer(getattr(read(record), question)(**options))
+    fit = curve_record.read(record)
     if "region" in options:
-        options["region"] = _region(options["region"], result._data.axis)
+        options["region"] = _region(options["region"], fit.data.axis)
     if "regions" in options:
-        options["regions"] = [_region(region, result._data.axis) for region in options["regions"]]
-    return _plain_answer(getattr(result, question)(**options))
+        options["regions"] = [_region(region, fit.data.axis) for region in options["regions"]]
+    return _plain_answer(getattr(PHRegressionResults(fit), question)(**options))
 
 
-def predict(state: Plain, columns: list[Any]) -> Any:
+def predict(record: Plain, columns: list[Any]) -> Any:
     """Evaluate a stored curve or density at new rows."""
-    result = restore(state)
-    if not isinstance(result, PHRegressionResults):
-        return result.pdf(np.column_stack(columns))
-    values = [on_axis(columns[0], result._data.axis), *map(np.atleast_1d, columns[1:])]
-    return result.predict(pd.DataFrame(dict(enumerate(values)))).to_numpy(copy=True)
+    if record["model"] == "kde":
+        return kde_record.read(record).pdf(np.column_stack(columns))
+    fit = curve_record.read(record)
+    values = [on_axis(columns[0], fit.data.axis), *map(np.atleast_1d, columns[1:])]
+    predicted = PHRegressionResults(fit).predict(pd.DataFrame(dict(enumerate(values))))
+    return predicted.to_numpy(copy=True)
 
 
 def _regression_data(data: Plain, axis: Axis | None = None) -> RegressionData:
@@ -122,33 +132,26 @@ def _region(ends: Any, axis: Axis) -> tuple[Any, ...]:
 
 def _common(result: Any) -> Plain:
     return {
-        "format": FORMAT,
         "method": result.method,
         "nobs": result.nobs,
         "barcode": plain_table(result.barcode().to_frame()),
-        "state": store(result),
     }
 
 
-def _regression(result: PHRegressionResults) -> Plain:
-    curve = result.derivative().assign(
-        fit=result._level(result._curve.x), piece=result._curve.piece
-    )
-    turns = np.array([turn.location for turn in result._turns(result._range)])
-    points = pd.DataFrame({"x": result._data.axis.decode(result._data.x), "y": result._adjusted_y})
+def _regression(fit: Fit) -> Plain:
+    result = PHRegressionResults(fit)
     return _common(result) | {
         "summary": str(result.summary()),
         "alpha": result.alpha,
         "cov_type": result.cov_type,
-        "slope_name": result._slope_name,
         "bandwidth": plain_table(pd.DataFrame({"bandwidth": [result.bandwidth]})),
         "monotonicity": _plain_answer(result.monotonicity()),
         "convexity": _plain_answer(result.convexity()),
         "modality": _plain_answer(result.modality()),
-        "turn_heights": result._level(turns),
         "coefficients": plain_table(result.coefficients().reset_index()),
-        "curve": plain_table(curve),
-        "points": plain_table(points),
+        "curve": plain_table(result.derivative()),
+        "panels": {name: plain_panel(panel) for name, panel in panels(fit).items()},
+        "record": curve_record.write(fit),
     }
 
 

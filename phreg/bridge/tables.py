@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phreg._arrays import doubles
+from phreg.figures.panel import Panel
 from phreg.inputs.axis import Axis
 
 _SECOND = pd.Timedelta(seconds=1)
@@ -28,6 +30,18 @@ def plain_table(table: pd.DataFrame) -> dict[str, Any]:
             else column.to_numpy(float, na_value=np.nan, copy=True)
         )
     return {"names": list(map(str, table.columns)), "kinds": kinds, "columns": columns}
+
+
+def plain_panel(panel: Panel) -> dict[str, Any]:
+    """A panel whose layers are plain tables, with x in the variable's own terms."""
+    layers = []
+    for layer in panel.layers:
+        table = {k: panel.axis.decode(v) if k[0] == "x" else v for k, v in layer.columns.items()}
+        style = {"mark": layer.mark, "colour": layer.colour, "label": layer.label}
+        layers.append(style | {"table": plain_table(pd.DataFrame(table))})
+    labels = {"title": panel.title, "x_label": panel.axis.name, "y_label": panel.y_label}
+    limits = doubles(x_limits=panel.x_limits, y_limits=panel.y_limits)
+    return labels | limits | {"y_ticks": panel.y_ticks, "layers": layers}
 
 
 def from_seconds(values: Any, kind: str, zone: Any = None) -> Any:

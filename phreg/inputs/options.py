@@ -44,7 +44,9 @@ def method_options(
     given = {name: value for name, value in given.items() if value is not None}
     for name in given:
         if name not in defaults[method]:
-            owner = next(other for other in defaults if name in defaults[other])
+            owner = next((other for other in defaults if name in defaults[other]), None)
+            if owner is None:
+                raise TypeError(f"Unknown option {name!r}. Check its spelling.")
             raise ValueError(
                 f"method={method!r} does not use {name}. Leave it out, or use method={owner!r}."
             )

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from phreg._arrays import Bools, Floats, ReadOnlyArrays
+from phreg._arrays import Bools, Floats, ReadOnlyArrays, Record, doubles
 from phreg.inputs.columns import as_columns, as_floats, as_frame, complete_rows, normalise, take
 from phreg.inputs.formula import Formula, caller_names
 from phreg.inputs.regression import FEWEST_ROWS
@@ -45,6 +45,16 @@ class Sample(ReadOnlyArrays):
                     f"{column.name!r} is constant, so it has no density. Leave it out."
                 )
         return cls(values, tuple(str(column.name) for column in columns), index, kept)
+
+    def to_record(self) -> Record:
+        """The sample as docs/saved.md defines it."""
+        return {"names": list(self.names)} | doubles(values=self.values, kept=self.kept)
+
+    @classmethod
+    def from_record(cls, record: Record) -> Sample:
+        """Undo `to_record`."""
+        names, kept = tuple(map(str, np.atleast_1d(record["names"]))), record["kept"] > 0
+        return cls(np.array(record["values"], order="C"), names, pd.RangeIndex(len(kept)), kept)
 
     def points(self, points: Any) -> Floats:
         """Read points to evaluate a density at, by name if they have the sample's columns."""

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Floats, ReadOnlyArrays
+from phreg.figures.panel import BLUE, GREY, INK, VERMILION, Layer, Panel
+from phreg.inputs.axis import Axis
 from phreg.inputs.options import check_choice
 from phreg.inputs.sample import Sample
 from phreg.kde.bracketed import losses_at
 from phreg.kde.bumps import ALPHA, Bumps
 from phreg.kde.paper import Objective
-from phreg.report import densities, plots
+from phreg.report import densities
 from phreg.report.summary import Summary, Table
 from phreg.report.text import counted, show_level
 from phreg.smoothing.kde import log_density
@@ -194,12 +196,21 @@ class TopologicalKDEResults(ReadOnlyArrays):
         -------
         matplotlib.figure.Figure
         """
-        axes, density = self._grid()
-        figure, ax = densities.density_beside(
-            self._sample, axes, density, self.locations, None, self._statement
-        )
-        self._draw_loss(ax)
+        figure, ax = densities.draw_density(self.panels(), len(self._sample.names))
+        self._add_other_bandwidths(ax)
         return figure
+
+    def panels(self) -> list[Panel]:
+        """Give what `plot` draws, as tables, but for the costly classical bandwidths."""
+        panels = densities.density_panels(
+            self._sample, *self._grid(), self.locations, None, self._statement
+        )
+        size = np.array([_size(self._matrix)])
+        layers = [
+            Layer("points", INK, size * self._multiples, self._losses, label="searched"),
+            Layer("place", VERMILION, size, label="chosen"),
+        ]
+        return [*panels, Panel("Loss", Axis("bandwidth"), "loss", layers)]
 
     def __repr__(self) -> str:
         return f"<TopologicalKDEResults: {self._statement}, method={self.method!r}>"
@@ -228,7 +239,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
             mesh.shape[:-1]
         )
 
-    def _draw_loss(self, ax: Axes) -> None:
+    def _add_other_bandwidths(self, ax: Axes) -> None:
         from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
         size, multiples = (
@@ -239,16 +250,14 @@ class TopologicalKDEResults(ReadOnlyArrays):
             losses = losses_at(self._sample.values, self._matrix, multiples)
         else:
             losses = self._descent.values_at(size * multiples)
-        ax.plot(size * multiples, losses, color=plots.GREY, lw=1.2)
-        ax.plot(size * self._multiples, self._losses, ".", color=plots.INK, label="searched")
-        ax.axvline(size, color=plots.VERMILION, label="chosen")
+        ax.plot(size * multiples, losses, color=GREY, lw=1.2)
         for marker, (name, matrix) in zip("osD^vPX*", self._classical().items(), strict=True):
             height = 0.97 - 0.045 * "osD^vPX*".index(marker)
             ax.plot(
                 _size(matrix),
                 height,
                 marker,
-                color=plots.BLUE,
+                color=BLUE,
                 ms=5,
                 transform=ax.get_xaxis_transform(),
                 label=name,
@@ -260,7 +269,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
             minor_formatter=NullFormatter(),
         )
         ax.legend(frameon=False, fontsize="x-small", loc="upper left", bbox_to_anchor=(1, 1))
-        plots.label(ax, "bandwidth", "loss", "Loss (markers give bandwidths only)")
+        ax.set_title("Loss (markers give bandwidths only)", loc="left", fontsize="medium")
 
 
 def _size(matrix: Floats) -> float:

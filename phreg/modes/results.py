@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Floats, Ints
+from phreg.figures.panel import Panel
 from phreg.inputs.axis import Axis
 from phreg.inputs.sample import Sample
 from phreg.modes.found import Found
@@ -131,11 +131,15 @@ class DensityModesResults:
         -------
         matplotlib.figure.Figure
         """
-        figure, ax = densities.density_beside(
-            self._sample, *self._grid(), self.locations, self._used_labels, self._statement
+        return densities.draw_density(self.panels(), len(self._sample.names))[0]
+
+    def panels(self) -> list[Panel]:
+        """Give what `plot` draws, as tables."""
+        found, modes = self._found, self.locations
+        panels = densities.density_panels(
+            self._sample, found.axes, found.density, modes, self._used_labels, self._statement
         )
-        densities.draw_barcode(self.barcode(), ax)
-        return figure
+        return [*panels, self.barcode().panel()]
 
     def sizer(self) -> SizerMap:
         """Compute the SiZer map of one column with R's ``feature::SiZer``, through rpy2.
@@ -148,9 +152,6 @@ class DensityModesResults:
         if len(names) > 1:
             raise ValueError(f"SiZer maps one column, not {len(names)}. Fit each column by itself.")
         return SizerMap(1, "r", Axis(names[0]), *density_states(self._sample.values[:, 0]))
-
-    def _grid(self) -> tuple[Sequence[Floats], Floats]:
-        return self._found.axes, self._found.density
 
     def __repr__(self) -> str:
         return f"<DensityModesResults: {self._statement}, method={self.method!r}>"

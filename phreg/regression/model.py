@@ -6,24 +6,9 @@ from typing import Any
 
 from phreg.inputs.columns import as_frame
 from phreg.inputs.formula import caller_names
-from phreg.inputs.options import check_alpha, check_choice, check_positive, method_options
-from phreg.inputs.regression import RegressionData, parse_regression, read_arrays, read_formula
-from phreg.regression.multiscale import fit_multiscale
-from phreg.regression.multiscale_results import MultiscaleResults
-from phreg.regression.paper import PaperResults
+from phreg.inputs.regression import parse_regression, read_arrays, read_formula
+from phreg.regression.methods import fit_curve
 from phreg.regression.results import PHRegressionResults
-from phreg.smoothing.nadaraya_watson import KERNELS
-
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "multiscale": {"cov_type": "auto", "rng": 0},
-    "paper": {
-        "epsilon": 0.001,
-        "kernel": "gaussian",
-        "truncate": False,
-        "thicken": False,
-        "neighborhood": None,
-    },
-}
 
 
 class PHRegression:
@@ -90,12 +75,8 @@ class PHRegression:
         """
         frame = as_frame(data)
         parsed, curve = parse_regression(formula, frame, caller_names())
-        return cls._of(read_formula(parsed, curve, frame, weights, groups, missing))
-
-    @classmethod
-    def _of(cls, data: RegressionData) -> PHRegression:
         model = cls.__new__(cls)
-        model._data = data
+        model._data = read_formula(parsed, curve, frame, weights, groups, missing)
         return model
 
     def fit(
@@ -143,9 +124,11 @@ class PHRegression:
         -------
         PHRegressionResults
         """
-        options = method_options(
+        fit = fit_curve(
+            self._data,
             method,
-            _DEFAULTS,
+            alpha,
+            bandwidth,
             cov_type=cov_type,
             rng=rng,
             epsilon=epsilon,
@@ -154,37 +137,7 @@ class PHRegression:
             thicken=thicken,
             neighborhood=neighborhood,
         )
-        data, alpha = self._data, check_alpha(alpha)
-        if bandwidth is not None:
-            bandwidth = data.axis.encode_width(bandwidth, "bandwidth")
-        if method == "paper":
-            return PaperResults.fit(data, alpha, bandwidth, **self._check_paper(options))
-        check_choice(options["cov_type"], "cov_type", ("auto", "robust", "serial"))
-        if data.clusters is not None and options["cov_type"] == "serial":
-            raise ValueError(
-                "groups already allows any correlation within a cluster. Leave cov_type out."
-            )
-        fit = fit_multiscale(data, alpha, bandwidth, **options)
-        return MultiscaleResults(data, alpha, fit.bandwidth, fit)
-
-    def _check_paper(self, options: dict[str, Any]) -> dict[str, Any]:
-        data = self._data
-        design = {"covariates": data.covariates, "weights": data.weights, "groups": data.clusters}
-        for name, values in design.items():
-            if values is not None:
-                raise ValueError(
-                    f"method='paper' covers y ~ x with independent rows, and cannot use {name}. "
-                    "Use the default method."
-                )
-        check_choice(options["kernel"], "kernel", KERNELS)
-        for name in ("truncate", "thicken"):
-            check_choice(options[name], name, (False, True))
-        options["epsilon"] = check_positive(options["epsilon"], "epsilon")
-        if options["neighborhood"] is not None:
-            options["neighborhood"] = data.axis.encode_width(
-                options["neighborhood"], "neighborhood"
-            )
-        return options
+        return PHRegressionResults(fit)
 
     def __repr__(self) -> str:
         data = self._data

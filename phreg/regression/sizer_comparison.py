@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from phreg.regression.verdicts import CONVEXITY, MONOTONICITY
-from phreg.report import plots
+from phreg.figures.draw import draw, new_figure, position
+from phreg.figures.panel import INK
+from phreg.regression.display.panels import fit_panel
+from phreg.regression.fit import CONVEXITY, MONOTONICITY, Fit, Region
 from phreg.report.summary import Summary, Table
 from phreg.sizer.map import DOWN, UP, SizerMap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from phreg.regression.results import PHRegressionResults, Region
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,47 +30,38 @@ class SizerComparison:
     """
 
     map: SizerMap
-    _result: PHRegressionResults
+    _fit: Fit
     _rows: tuple[tuple[float, float, str, str], ...]
 
     @classmethod
-    def of(
-        cls, result: PHRegressionResults, sizer: SizerMap, regions: list[Region] | None
-    ) -> SizerComparison:
+    def of(cls, fit: Fit, sizer: SizerMap, regions: list[Region] | None) -> SizerComparison:
         if regions is None:
-            turns = sorted(turn.location for turn in result._turns(result._range))
-            edges = (
-                [result._range[0], *turns, result._range[1]]
-                if turns
-                else np.linspace(*result._range, 4)
-            )
+            turns = sorted(turn.location for turn in fit.turns(fit.extent))
+            edges = [fit.extent[0], *turns, fit.extent[1]] if turns else np.linspace(*fit.extent, 4)
             regions = list(pairwise(edges))
-        row = sizer._states[np.argmin(np.abs(np.log(sizer._h / result._bandwidth)))]
         read, words = (
-            (result._read_slope, MONOTONICITY)
-            if sizer.derivative == 1
-            else (result._read_bend, CONVEXITY)
+            (fit.read_slope, MONOTONICITY) if sizer.derivative == 1 else (fit.read_bend, CONVEXITY)
         )
         rows = []
         for region in regions:
-            lower, upper = np.clip(region, *result._range)
-            states = row[(sizer._x >= lower) & (sizer._x <= upper)]
-            rows.append((lower, upper, read(region)[0], words[UP in states, DOWN in states]))
-        return cls(sizer, result, tuple(rows))
+            lower, upper = np.clip(region, *fit.extent)
+            states = sizer.states_at(fit.bandwidth, lower, upper)
+            rows.append((lower, upper, read(region).verdict, words[UP in states, DOWN in states]))
+        return cls(sizer, fit, tuple(rows))
 
     @property
     def notes(self) -> list[str]:
         """What to keep in mind, including each part of the design that SiZer ignores."""
-        result, data = self._result, self._result._data
+        fit, data = self._fit, self._fit.data
         design = {
             "the clusters": data.clusters is not None,
             "the weights": data.weights is not None,
-            "the serial correlation": result.cov_type == "serial",
+            "the serial correlation": fit.cov_type == "serial",
             "the uncertainty of the covariates' coefficients": data.covariates is not None,
         }
         ignored = " and ".join(part for part, present in design.items() if present)
         return [
-            f"SiZer is read at its bandwidth nearest to {data.axis.show_width(result._bandwidth)}. "
+            f"SiZer is read at its bandwidth nearest to {data.axis.show_width(fit.bandwidth)}. "
             "Its level holds for one bandwidth at a time, and its smoothing reaches across regions."
         ] + [f"SiZer ignores {ignored}, so its colours may be false."] * bool(ignored)
 
@@ -84,7 +75,7 @@ class SizerComparison:
         """
         table = pd.DataFrame(self._rows, columns=["lower", "upper", "verdict", "sizer"])
         ends = {
-            end: self._result._data.axis.decode(table[end].to_numpy(float))
+            end: self._fit.data.axis.decode(table[end].to_numpy(float))
             for end in ("lower", "upper")
         }
         return table.assign(**ends, agree=table["verdict"] == table["sizer"])
@@ -96,7 +87,7 @@ class SizerComparison:
         -------
         Summary
         """
-        show, span = self._result._data.axis.show, np.ptp(self._result._range)
+        show, span = self._fit.data.axis.show, np.ptp(self._fit.extent)
         rows: list[Any] = [
             [show(lower, span), show(upper, span), ours, theirs, "yes" if ours == theirs else "no"]
             for lower, upper, ours, theirs in self._rows
@@ -111,14 +102,14 @@ class SizerComparison:
         -------
         matplotlib.figure.Figure
         """
-        figure = plots.new_figure(6.8, 6.2)
+        figure = new_figure(6.8, 6.2)
         top, bottom = figure.subplots(2, sharex=True)
-        self._result.plot_fit(top).label_outer()
-        self.map.plot(bottom).axhline(self._result._bandwidth, color=plots.INK, ls="--", lw=1.4)
-        edges = np.setdiff1d([row[:2] for row in self._rows], self._result._range)
-        for edge in plots.position(self._result._data.axis, edges):
+        draw(fit_panel(self._fit), top).label_outer()
+        self.map.plot(bottom).axhline(self._fit.bandwidth, color=INK, ls="--", lw=1.4)
+        edges = np.setdiff1d([row[:2] for row in self._rows], self._fit.extent)
+        for edge in position(self._fit.data.axis, edges):
             for ax in (top, bottom):
-                ax.axvline(edge, color=plots.INK, ls=":", lw=0.9)
+                ax.axvline(edge, color=INK, ls=":", lw=0.9)
         return figure
 
     def __repr__(self) -> str:

@@ -11,19 +11,6 @@ from numpy.typing import ArrayLike
 from phreg.report.text import show_pvalue
 from phreg.topology import Barcode
 
-MONOTONICITY = {
-    (True, False): "increasing",
-    (False, True): "decreasing",
-    (True, True): "non-monotone",
-    (False, False): "inconclusive",
-}
-CONVEXITY = {
-    (True, False): "convex",
-    (False, True): "concave",
-    (True, True): "neither",
-    (False, False): "inconclusive",
-}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:

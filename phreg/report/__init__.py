@@ -1,1 +1,1 @@
-"""Summary tables and the pieces that plots share."""
+"""Summary tables, and what both density models report."""

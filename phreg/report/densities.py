@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Bools, Floats, Ints
+from phreg.figures import panel as p
+from phreg.figures.draw import draw, new_figure
+from phreg.figures.panel import Layer, Panel
 from phreg.inputs.axis import Axis
 from phreg.inputs.sample import Sample
-from phreg.report import plots
 from phreg.report.summary import Table
 from phreg.report.text import show_rows
 from phreg.topology import Barcode
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_MODES_LISTED = 12
-_CLUSTER_COLOURS = np.array([plots.BLUE, plots.ORANGE, plots.GREEN, plots.PURPLE, plots.SKY])
+_CLUSTER_COLOURS = p.BLUE, p.ORANGE, p.GREEN, p.PURPLE, p.SKY
+_CONTOUR_SHARES = 0.05, 0.15, 0.3, 0.5, 0.7, 0.9
 
 
 def located_barcode(
@@ -76,54 +79,61 @@ def view_limits(values: Floats, modes: Floats | None = None) -> Floats:
     return np.column_stack((shown.min(axis=0) - margin, shown.max(axis=0) + margin))
 
 
-def density_beside(
+def density_panels(
     sample: Sample,
     axes: Sequence[Floats],
     density: Floats,
     modes: Floats,
     labels: Ints | None,
     title: str,
-) -> tuple[Figure, Axes]:
-    """Draw a density with its modes, and return empty axes beside it.
-
-    Above two dimensions, pairs of columns are drawn in place of the density.
-    """
-    values, names, d = sample.values, sample.names, len(sample.names)
+) -> list[Panel]:
+    """A density with its modes; above two dimensions, each pair of columns in its place."""
+    values, names, title = sample.values, sample.names, f"Density: {title}"
     limits = view_limits(values, modes)
-    figure = plots.new_figure(9.5, 3.8) if d < 3 else plots.new_figure(2.3 * d + 2.5, 2.3 * d - 2)
-    halves = figure.add_gridspec(1, 2, width_ratios=[max(d - 1, 1.5), 1])
-    left, right = halves[0], halves[1]
-    marker: dict[str, Any] = {
-        "ls": "",
-        "marker": "^",
-        "mfc": plots.VERMILION,
-        "mec": "white",
-        "ms": 10,
-    }
-    if d == 1:
-        ax = figure.add_subplot(left)
+    if len(names) == 1:
         shown = values[(values >= limits[0, 0]) & (values <= limits[0, 1])]
         counts, edges = np.histogram(shown, _histogram_edges(shown))
-        ax.stairs(counts / len(values) / np.diff(edges), edges, fill=True, color="0.87")
-        ax.plot(axes[0], density, color=plots.INK, lw=1.6)
-        ax.plot(modes[:, 0], np.interp(modes[:, 0], axes[0], density), **marker)
-        ax.set_xlim(*limits[0])
-        plots.label(ax, names[0], "density", f"Density: {title}")
-        return figure, figure.add_subplot(right)
+        heights = counts / len(values) / np.diff(edges)
+        layers = [
+            Layer("boxes", p.SILVER, edges[:-1], 0 * heights, edges[1:], heights),
+            Layer("line", p.INK, axes[0], density),
+            Layer("up", p.VERMILION, modes[:, 0], np.interp(modes[:, 0], axes[0], density)),
+        ]
+        return [Panel(title, Axis(names[0]), "density", layers, limits[0])]
 
-    colour = plots.GREY if labels is None else _CLUSTER_COLOURS[labels % len(_CLUSTER_COLOURS)]
-    grid = left.subgridspec(d - 1, d - 1)
-    for i, j in combinations(range(d), 2):
-        ax = figure.add_subplot(grid[j - 1, i])
-        plots.scatter(ax, values[:, i], values[:, j], colour)
-        if len(axes) == 2:
-            levels = density.max() * np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.9])
-            ax.contour(*axes, density.T, levels, colors=plots.INK, linewidths=0.7)
-        ax.plot(modes[:, i], modes[:, j], **marker)
-        ax.set(xlim=limits[i], ylim=limits[j])
-        heading = f"Density: {title}" if j == 1 else None
-        plots.label(ax, names[i] if j == d - 1 else None, None if i else names[j], heading)
-    return figure, figure.add_subplot(right)
+    rows = values[p.thinned(len(values))]
+    clouds = {p.GREY: rows}
+    if labels is not None:
+        shade = labels[p.thinned(len(values))] % len(_CLUSTER_COLOURS)
+        clouds = {_CLUSTER_COLOURS[k]: rows[shade == k] for k in np.unique(shade)}
+    panels = []
+    for i, j in combinations(range(len(names)), 2):
+        layers = [Layer("points", colour, own[:, i], own[:, j]) for colour, own in clouds.items()]
+        layers += [*_contours(axes, density), Layer("up", p.VERMILION, modes[:, i], modes[:, j])]
+        panels.append(Panel(title * (j == 1), Axis(names[i]), names[j], layers, *limits[[i, j]]))
+    return panels
+
+
+def draw_density(panels: list[Panel], d: int) -> tuple[Figure, Axes]:
+    """Draw the panels of a density of d columns, and the last panel beside them."""
+    figure = new_figure(9.5, 3.8) if d < 3 else new_figure(2.3 * d + 2.5, 2.3 * d - 2)
+    halves, side = figure.add_gridspec(1, 2, width_ratios=[max(d - 1, 1.5), 1]), max(d - 1, 1)
+    grid = halves[0].subgridspec(side, side)
+    for panel, (i, j) in zip(panels, combinations(range(side + 1), 2), strict=False):
+        ax = draw(panel, figure.add_subplot(grid[j - 1, i]))
+        ax.xaxis.label.set_visible(j == side)
+        ax.yaxis.label.set_visible(i == 0)
+    return figure, draw(panels[-1], figure.add_subplot(halves[1]))
+
+
+def _contours(axes: Sequence[Floats], density: Floats) -> list[Layer]:
+    if len(axes) != 2:
+        return []
+    from contourpy import contour_generator
+
+    trace: Any = contour_generator(axes[0], axes[1], density.T).lines
+    lines = [line for share in _CONTOUR_SHARES for line in trace(share * density.max())]
+    return [Layer("contour", p.INK, line[:, 0], line[:, 1]) for line in lines]
 
 
 def _histogram_edges(values: Floats) -> Floats:
@@ -132,8 +142,3 @@ def _histogram_edges(values: Floats) -> Floats:
     wanted = np.ptp(values) / np.clip(2.5 * len(values) ** 0.4, 10, 100)
     width = step * max(round(wanted / step), 1)
     return np.arange(values.min() - step / 2, values.max() + width, width)
-
-
-def draw_barcode(barcode: Barcode, ax: Axes) -> None:
-    """Draw a density's barcode as a panel."""
-    plots.label(barcode.plot(ax), title="Barcode")

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Floats, Ints, ReadOnlyArrays
+from phreg.figures.draw import LEGEND_ABOVE, draw, position
+from phreg.figures.panel import BLUE, GREY, VERMILION, Panel
 from phreg.inputs.axis import Axis
-from phreg.report import plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DOWN, NEITHER, UP, SPARSE = -1, 0, 1, 2
-_COLOURS = plots.VERMILION, "#E6D7EA", plots.BLUE, plots.GREY
+_COLOURS = VERMILION, "#E6D7EA", BLUE, GREY
 _WORDS = {
     1: ("falls", "neither", "rises", "sparse"),
     2: ("bends down", "neither", "bends up", "sparse"),
@@ -56,6 +57,11 @@ class SizerMap(ReadOnlyArrays):
             {"x": self._axis.decode(x), "h": self._axis.decode_width(h), "state": state}
         )
 
+    def states_at(self, bandwidth: float, lower: float, upper: float) -> Ints:
+        """Give the states between two points at the nearest bandwidth, all three as floats."""
+        row = self._states[np.argmin(np.abs(np.log(self._h / bandwidth)))]
+        return row[(self._x >= lower) & (self._x <= upper)]
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the map.
 
@@ -70,15 +76,14 @@ class SizerMap(ReadOnlyArrays):
         from matplotlib.colors import ListedColormap
         from matplotlib.patches import Patch
 
-        ax = plots.axes_or_new(ax)
-        x, h = plots.position(self._axis, _edges(self._x)), np.exp(_edges(np.log(self._h)))
+        unit = f" ({self._axis.unit}s)" if self._axis.unit else ""
+        ax = draw(Panel("SiZer", self._axis, "bandwidth" + unit, []), ax)
+        ax.use_sticky_edges = True
+        x, h = position(self._axis, _edges(self._x)), np.exp(_edges(np.log(self._h)))
         ax.pcolormesh(x, h, self._states, cmap=ListedColormap(_COLOURS), vmin=-1.5, vmax=2.5)
         ax.set_yscale("log")
-        unit = f" ({self._axis.unit}s)" if self._axis.unit else ""
-        plots.label(ax, y="bandwidth" + unit, title="SiZer")
-        plots.label_x(ax, self._axis)
         patches = [Patch(color=colour) for colour in _COLOURS]
-        ax.legend(patches, _WORDS[self.derivative], ncols=4, **plots.LEGEND_ABOVE)
+        ax.legend(patches, _WORDS[self.derivative], **LEGEND_ABOVE)
         return ax
 
     def __repr__(self) -> str:

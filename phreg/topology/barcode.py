@@ -12,6 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
 
 from phreg._arrays import Bools, Floats
+from phreg.figures.draw import draw
+from phreg.figures.panel import INK, Layer, Panel
+from phreg.inputs.axis import Axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,24 +86,20 @@ class Barcode:
         -------
         matplotlib.axes.Axes
         """
-        if ax is None:
-            import matplotlib.pyplot as plt
+        return draw(self.panel(), ax)
 
-            ax = plt.subplots(layout="constrained")[1]
+    def panel(self) -> Panel:
+        """Give what `plot` draws, as tables."""
         first = self._bars.sort_values("significant", ascending=False, kind="stable")
         shown = first.head(_MOST_BARS_DRAWN).sort_index().reset_index(drop=True)
+        layers = []
         for significant, bars in shown.groupby("significant", sort=False):
-            label, grey = ("significant", "0.1") if significant else ("not significant", "0.7")
-            ax.barh(
-                bars.index, bars["persistence"], 0.5, bars["death"], fc=grey, ec=grey, label=label
-            )
-        ax.use_sticky_edges = False
-        ax.set(ylim=(1.15 * max(len(shown), 4) + 0.5, -0.75), yticks=[])
-        ax.set_ylabel("bars" if len(shown) == len(self) else f"{len(shown)} of {len(self)} bars")
-        ax.set_xlabel(self._quantity, parse_math=False)
-        if len(shown):
-            ax.legend(frameon=False, loc="lower right", ncols=2, fontsize="small")
-        return ax
+            label, colour = ("significant", INK) if significant else ("not significant", "#B3B3B3")
+            death, birth, y = bars["death"].to_numpy(), bars["birth"].to_numpy(), -bars.index.values
+            layers.append(Layer("boxes", colour, death, y - 0.25, birth, y + 0.25, label))
+        y_label = "bars" if len(shown) == len(self) else f"{len(shown)} of {len(self)} bars"
+        y_limits = np.array([0.25 - max(len(shown), 4), 0.75])
+        return Panel("Barcode", Axis(self._quantity), y_label, layers, None, y_limits, False)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
         return np.array(self._bars[["birth", "death"]], dtype=dtype)

@@ -6,66 +6,21 @@ mapping <- function(...) do.call(ggplot2::aes, lapply(list(...), as.name))
 autoplot.ph_regression <- function(object, # nolint: object_name_linter.
                                    which = c("fit", "derivative", "barcode"), ...) {
   no_dots(...)
-  switch(match.arg(which),
-    fit = gg_fit(fit_layers(object), object) +
-      ggplot2::labs(subtitle = object$monotonicity$verdict),
-    derivative = ggplot2::ggplot(object$curve, mapping(x = "x", group = "piece")) +
-      ggplot2::geom_ribbon(
-        mapping(ymin = "lower", ymax = "upper"), stats::na.omit(object$curve),
-        fill = colours[["band"]]
-      ) +
-      ggplot2::geom_hline(yintercept = 0, linetype = 2) +
-      ggplot2::geom_line(mapping(y = "estimate")) +
-      gg_axes(object, object$slope_name),
-    barcode = ggplot2::ggplot(longest_bars(object)) +
-      ggplot2::geom_linerange(
-        mapping(xmin = "death", xmax = "birth", y = "rank", colour = "kind"),
-        linewidth = 3
-      ) +
-      ggplot2::scale_colour_manual(NULL, values = bar_colours) +
-      ggplot2::scale_y_continuous("bars", breaks = NULL) +
-      ggplot2::labs(x = object$slope_name)
-  )
+  gg_panels(current(object)$panels[match.arg(which)])
 }
 
 #' @rdname plot.ph_regression
 #' @exportS3Method ggplot2::autoplot
 autoplot.curve_comparison <- function(object, ...) { # nolint: object_name_linter.
   no_dots(...)
-  fits <- utils::head(object$fits, 24)
-  layers <- lapply(fits, fit_layers, range(lapply(fits, function(fit) fit$points$y)))
-  stack <- function(name) {
-    tables <- lapply(layers, `[[`, name)
-    group <- factor(rep(names(fits), vapply(tables, nrow, 1L)), names(fits))
-    cbind(do.call(rbind, unname(tables)), group = group)
-  }
-  gg_fit(sapply(names(layers[[1]]), stack, simplify = FALSE), fits[[1]]) +
-    ggplot2::facet_wrap("group")
+  gg_panels(current(object)$panels) + ggplot2::facet_wrap("panel") + ggplot2::labs(subtitle = NULL)
 }
 
 #' @rdname plot.ph_regression
 #' @exportS3Method ggplot2::autoplot
 autoplot.phreg_density <- function(object, ...) { # nolint: object_name_linter.
   no_dots(...)
-  names <- names(object$model)
-  if (length(names) == 1) {
-    modes <- stats::setNames(as.data.frame(on_curve(object)), c("x1", "x2"))
-    curve <- data.frame(x1 = as.double(object$grid$axes[[1]]), x2 = as.double(object$grid$values))
-    layer <- ggplot2::geom_line(data = curve)
-  } else {
-    modes <- stats::setNames(object$modes[1:2], c("x1", "x2"))
-    rows <- coloured_rows(object)
-    layer <- list(ggplot2::geom_point(data = rows, colour = rows$colour, size = 1))
-    if (length(axes <- lapply(object$grid$axes, as.double))) {
-      grid <- cbind(expand.grid(x1 = axes[[1]], x2 = axes[[2]]), z = as.double(object$grid$values))
-      layer$density <- ggplot2::geom_contour(mapping(z = "z"), grid, colour = "grey10", bins = 7)
-    }
-  }
-  ggplot2::ggplot(modes, mapping(x = "x1", y = "x2")) +
-    layer +
-    ggplot2::geom_point(shape = 24, fill = colours[["falls"]], size = 3) +
-    ggplot2::coord_cartesian(object$limits[, 1], if (length(names) > 1) object$limits[, 2]) +
-    ggplot2::labs(x = names[1], y = c(names, "density")[2])
+  gg_panels(current(object)$panels[1])
 }
 
 #' @rdname plot.ph_regression
@@ -81,29 +36,58 @@ autoplot.sizer_map <- function(object, ...) { # nolint: object_name_linter.
     ggplot2::xlab(attr(object, "x_name"))
 }
 
-gg_fit <- function(layers, fit) {
-  strips <- if (nrow(layers$strips)) {
-    span <- mapping(xmin = "lower", xmax = "upper", y = "y", colour = "kind")
-    list(
-      ggplot2::geom_linerange(span, layers$strips, linewidth = 2, orientation = "y"),
-      ggplot2::scale_colour_manual(NULL, values = colours[c("rises", "falls")])
-    )
+# Layers that look alike share a geom, as ggplot2 is slow with many.
+gg_panels <- function(panels) {
+  titles <- vapply(panels, `[[`, "", "title")
+  layers <- list()
+  for (panel in panels) {
+    for (layer in panel$layers) {
+      table <- cbind(layer$table, panel = factor(panel$title, titles), label = layer$label)
+      table[] <- lapply(table, function(x) if (inherits(x, "difftime")) as.double(x) else x)
+      look <- paste(layer$mark, layer$colour, layer$label)
+      table$piece <- NROW(layers[[look]]$table)
+      layer$table <- rbind(layers[[look]]$table, table)
+      layers[[look]] <- layer
+    }
   }
-  turns <- if (nrow(layers$turns)) {
-    place <- mapping(x = "location", xmin = "lower", xmax = "upper", y = "y", shape = "kind")
-    green <- colours[["turn"]]
-    list(
-      ggplot2::geom_pointrange(place, layers$turns, colour = green, fill = green),
-      ggplot2::scale_shape_manual(NULL, values = c(peak = 24, valley = 25))
-    )
-  }
+  keys <- legend_keys(layers)
+  first <- panels[[1]]
   ggplot2::ggplot() +
-    ggplot2::geom_point(mapping(x = "x", y = "y"), layers$points, colour = colours[["data"]]) +
-    ggplot2::geom_line(mapping(x = "x", y = "fit", group = "piece"), layers$curve) +
-    c(strips, turns, gg_axes(fit, response_label(fit)))
+    lapply(unname(layers), gg_layer) +
+    list(
+      if (nrow(keys)) {
+        ggplot2::scale_fill_manual(
+          NULL,
+          values = stats::setNames(keys$colour, keys$label), breaks = keys$label,
+          aesthetics = c("colour", "fill")
+        )
+      },
+      if (!first$y_ticks) ggplot2::scale_y_continuous(breaks = NULL),
+      ggplot2::coord_cartesian(c(first$x_limits), c(first$y_limits)),
+      ggplot2::labs(subtitle = first$title, x = first$x_label, y = first$y_label)
+    )
 }
 
-gg_axes <- function(fit, y) {
-  scale <- if (fit$axis$kind == "duration") ggplot2::scale_x_continuous()
-  list(ggplot2::labs(x = fit$curve_name, y = y), scale)
+gg_layer <- function(layer) {
+  geom <- function(geom, columns, ..., paint = "colour") {
+    paints <- function(value) sapply(paint, function(.) value, simplify = FALSE)
+    if (nzchar(layer$label)) columns <- c(columns, paints("label"))
+    fixed <- if (!nzchar(layer$label)) paints(layer$colour)
+    do.call(geom, c(list(do.call(mapping, as.list(columns)), layer$table, ...), fixed))
+  }
+  at <- c(x = "x", y = "y")
+  both <- c("colour", "fill")
+  box <- c(xmin = "x", xmax = "x_end", ymin = "y", ymax = "y_end")
+  switch(layer$mark,
+    points = geom(ggplot2::geom_point, at, size = 1),
+    up = ,
+    down = geom(ggplot2::geom_point, at, shape = symbol_of(layer$mark), size = 3, paint = both),
+    line = geom(ggplot2::geom_path, c(at, group = "piece"), linewidth = 0.7),
+    contour = geom(ggplot2::geom_path, c(at, group = "piece"), linewidth = 0.3),
+    band = geom(ggplot2::geom_ribbon, c(at[1], box[3:4], group = "piece"), paint = "fill"),
+    intervals = geom(ggplot2::geom_segment, c(at, xend = "x_end", yend = "y")),
+    boxes = geom(ggplot2::geom_rect, box, paint = both),
+    level = geom(ggplot2::geom_hline, c(yintercept = "y"), linetype = 2),
+    place = geom(ggplot2::geom_vline, c(xintercept = "x"), linetype = 2)
+  )
 }

@@ -41,5 +41,7 @@ compare_curves <- function(formula, data, by, subset, weights,
   comparison[c("table", "fits", "distances", "terms", "nobs")] <- list(
     table, fits, stats::as.dist(distances), whole$r$terms, sum(vapply(fits, nobs, 1L))
   )
+  comparison$panels <- as_panels(comparison$panels, whole$r$axis)
+  comparison$format <- saved_format
   structure(comparison, class = c("curve_comparison", "phreg_fit"))
 }

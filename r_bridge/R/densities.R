@@ -41,7 +41,7 @@ topological_kde <- function(x, data = NULL, subset, na.action, ...) { # nolint: 
 #' @export
 compare_bandwidths <- function(fit) {
   if (!inherits(fit, "topological_kde")) fail("fit must come from topological_kde().")
-  ask(fit, "compare")$table
+  ask(current(fit), "compare")$table
 }
 
 fit_density <- function(model, x, data, call, env, options) {
@@ -64,8 +64,8 @@ fit_density <- function(model, x, data, call, env, options) {
   fit$modes <- as_table(fit$modes)
   fit$barcode <- as_table(fit$barcode)
   fit$n_modes <- nrow(fit$modes)
-  fit$limits <- matrix(fit$limits, 2)
-  fit[c("terms", "model")] <- list(attr(frame, "terms"), frame)
+  fit$panels <- as_panels(fit$panels)
+  fit[c("format", "terms", "model")] <- list(saved_format, attr(frame, "terms"), frame)
   structure(fit, class = c(model, "phreg_density", "phreg_fit"))
 }
 
@@ -79,12 +79,13 @@ numeric_columns <- function(frame) unname(Map(as_numbers, frame, names(frame)))
 #' @export
 predict.topological_kde <- function(object, newdata = NULL, ...) {
   no_dots(...)
+  object <- current(object)
   frame <- object$model
   if (is.data.frame(newdata)) {
     frame <- new_frame(object, newdata)
   } else if (!is.null(newdata)) {
     frame <- as_columns(newdata)
   }
-  density <- call_python("predict", state = state_of(object), columns = numeric_columns(frame))
+  density <- call_python("predict", record = object$record, columns = numeric_columns(frame))
   replace(as.double(density), is.nan(density), NA)
 }

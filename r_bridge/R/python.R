@@ -1,4 +1,3 @@
-saved_format <- 1L
 python <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
@@ -21,14 +20,9 @@ call_python <- function(name, ...) {
   outcome$value
 }
 
-state_of <- function(fit) {
-  if (fit$format > saved_format) fail("This fit was saved by a newer phreg. Upgrade phreg.")
-  fit$state
-}
-
 ask <- function(fit, question, ...) {
   options <- Filter(Negate(is.null), list(...))
-  answer <- call_python("ask", state = state_of(fit), question = question, options = options)
+  answer <- call_python("ask", record = fit$record, question = question, options = options)
   answer$table <- as_table(answer$table, fit$axis)
   answer
 }
@@ -50,6 +44,16 @@ as_table <- function(plain, axis = NULL) {
   }
   columns <- Map(restore, plain$columns, plain$kinds)
   list2DF(stats::setNames(columns, sub("^pvalue$", "p.value", plain$names)))
+}
+
+as_panels <- function(plain, axis = NULL) {
+  lapply(plain, function(panel) {
+    panel$layers <- lapply(panel$layers, function(layer) {
+      layer$table <- as_table(layer$table, axis)
+      layer
+    })
+    panel
+  })
 }
 
 named_options <- function(...) {

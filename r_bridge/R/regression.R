@@ -40,13 +40,14 @@ fit_options <- function(axis, ...) {
 }
 
 new_regression <- function(plain, model) {
-  fit <- c(plain, model)
-  for (name in c("barcode", "coefficients", "curve", "points", "bandwidth")) {
+  fit <- c(format = saved_format, plain, model)
+  for (name in c("barcode", "coefficients", "curve", "bandwidth")) {
     fit[[name]] <- as_table(fit[[name]], fit$axis)
   }
   for (name in c("monotonicity", "convexity", "modality")) {
     fit[[name]]$table <- as_table(fit[[name]]$table, fit$axis)
   }
+  fit$panels <- as_panels(fit$panels, fit$axis)
   fit$bandwidth <- fit$bandwidth[[1]]
   fit$fitted.values <- predict_frame(fit, fit$model)
   structure(fit, class = c("ph_regression", "phreg_fit"))
@@ -59,7 +60,7 @@ predict_frame <- function(fit, frame) {
     absent <- setdiff(fit$coefficients$term, colnames(covariates))
     columns <- c(columns, columns_of(covariates), lapply(absent, function(.) columns[[1]] * NA))
   }
-  predicted <- as.double(call_python("predict", state = state_of(fit), columns = columns))
+  predicted <- as.double(call_python("predict", record = fit$record, columns = columns))
   stats::setNames(replace(predicted, is.nan(predicted), NA), rownames(frame))
 }
 
@@ -85,7 +86,7 @@ NULL
 #' @export
 summary.phreg_fit <- function(object, ...) {
   no_dots(...)
-  structure(list(text = object$summary), class = "summary.phreg_fit")
+  structure(list(text = current(object)$summary), class = "summary.phreg_fit")
 }
 
 #' @export
@@ -97,6 +98,7 @@ print.summary.phreg_fit <- function(x, ...) {
 #' @rdname phreg-methods
 #' @export
 print.phreg_fit <- function(x, ...) {
+  x <- current(x)
   cat("<", class(x)[1], "> ", deparse1(stats::formula(x$terms)), "\n", sep = "")
   print(if (inherits(x, "ph_regression")) glance(x) else tidy(x), row.names = FALSE)
   invisible(x)
@@ -105,12 +107,13 @@ print.phreg_fit <- function(x, ...) {
 #' @rdname phreg-methods
 #' @importFrom stats nobs
 #' @export
-nobs.phreg_fit <- function(object, ...) object$nobs
+nobs.phreg_fit <- function(object, ...) current(object)$nobs
 
 #' @rdname phreg-methods
 #' @export
 predict.ph_regression <- function(object, newdata = NULL, ...) {
   no_dots(...)
+  object <- current(object)
   if (is.null(newdata)) stats::fitted(object) else predict_frame(object, new_frame(object, newdata))
 }
 
@@ -118,6 +121,7 @@ predict.ph_regression <- function(object, newdata = NULL, ...) {
 #' @export
 fitted.ph_regression <- function(object, ...) {
   no_dots(...)
+  object <- current(object)
   stats::napredict(object$na.action, object$fitted.values)
 }
 
@@ -125,6 +129,7 @@ fitted.ph_regression <- function(object, ...) {
 #' @export
 residuals.ph_regression <- function(object, ...) {
   no_dots(...)
+  object <- current(object)
   stats::naresid(object$na.action, as.double(object$model[[1]]) - object$fitted.values)
 }
 
@@ -132,6 +137,7 @@ residuals.ph_regression <- function(object, ...) {
 #' @export
 coef.ph_regression <- function(object, ...) {
   no_dots(...)
+  object <- current(object)
   stats::setNames(object$coefficients$estimate, object$coefficients$term)
 }
 
@@ -140,6 +146,7 @@ coef.ph_regression <- function(object, ...) {
 confint.ph_regression <- function(object, parm = object$coefficients$term,
                                   level = 1 - object$alpha, ...) {
   no_dots(...)
+  object <- current(object)
   if (!isTRUE(all.equal(level, 1 - object$alpha))) fail("Refit with alpha = ", 1 - level, ".")
   limits <- as.matrix(object$coefficients[c("lower", "upper")])
   rownames(limits) <- object$coefficients$term

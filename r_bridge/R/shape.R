@@ -25,7 +25,7 @@ convexity <- function(fit, region = NULL) verdict(fit, "convexity", region, "evi
 modality <- function(fit, region = NULL) verdict(fit, "modality", region, "features")
 
 verdict <- function(fit, question, region, table_name) {
-  require_regression(fit)
+  fit <- current_curve(fit)
   answer <- fit[[question]]
   if (!is.null(region)) answer <- ask(fit, question, region = as_region(region, fit))
   new_answer(answer, table_name)
@@ -36,8 +36,9 @@ new_answer <- function(answer, table_name) {
   structure(answer, class = "phreg_answer")
 }
 
-require_regression <- function(fit) {
+current_curve <- function(fit) {
   if (!inherits(fit, "ph_regression")) fail("fit must come from ph_regression().")
+  current(fit)
 }
 
 #' @export
@@ -69,6 +70,7 @@ print.phreg_answer <- function(x, ...) {
 #' @export
 barcode <- function(fit, region = NULL, negate = FALSE, dimension = 0) {
   if (!inherits(fit, c("ph_regression", "phreg_density"))) fail("fit must be one curve or density.")
+  fit <- current(fit)
   if (dimension != 0) {
     if (!inherits(fit, "topological_kde")) fail("Only topological_kde() has higher dimensions.")
     return(ask(fit, "barcode", dimension = dimension)$table)
@@ -76,14 +78,14 @@ barcode <- function(fit, region = NULL, negate = FALSE, dimension = 0) {
   if (is.null(region) && !negate) {
     return(fit$barcode)
   }
-  require_regression(fit)
+  fit <- current_curve(fit)
   ask(fit, "barcode", region = as_region(region, fit), negate = negate)$table
 }
 
 #' @rdname barcode
 #' @export
 conf_set <- function(fit, method = NULL, bounds = NULL) {
-  require_regression(fit)
+  fit <- current_curve(fit)
   answer <- ask(fit, "conf_set", method = method, bounds = bounds)
   answer$statement <- sprintf(
     "%g%% confidence set (%s): bottleneck radius %.4g around",
@@ -114,9 +116,9 @@ conf_set <- function(fit, method = NULL, bounds = NULL) {
 sizer <- function(fit, region = NULL, derivative = 1, engine = "native", grid_length = 41) {
   if (inherits(fit, "density_modes")) {
     if (nargs() > 1) fail("The SiZer map of a density takes no options.")
-    map <- ask(fit, "sizer")$table
+    map <- ask(current(fit), "sizer")$table
   } else {
-    require_regression(fit)
+    fit <- current_curve(fit)
     map <- ask(
       fit, "sizer",
       derivative = derivative, engine = engine, grid_length = grid_length
@@ -135,7 +137,7 @@ sizer <- function(fit, region = NULL, derivative = 1, engine = "native", grid_le
 #' @rdname sizer
 #' @export
 compare_sizer <- function(fit, regions = NULL, derivative = 1, engine = "native") {
-  require_regression(fit)
+  fit <- current_curve(fit)
   if (!is.null(regions)) regions <- unname(lapply(regions, as_region, fit))
   answer <- ask(fit, "compare_sizer", regions = regions, derivative = derivative, engine = engine)
   new_answer(answer, "table")

@@ -31,9 +31,10 @@ generics::augment
 tidy.ph_regression <- function(x, type = c("shape", "coefficients", "derivative"),
                                conf.int = TRUE, ...) { # nolint: object_name_linter.
   no_dots(...)
+  x <- current(x)
   table <- switch(match.arg(type),
     shape = shape_table(x),
-    derivative = x$curve[c("x", "estimate", "lower", "upper")],
+    derivative = x$curve,
     coefficients = stats::setNames(
       x$coefficients,
       c("term", "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
@@ -59,6 +60,7 @@ shape_table <- function(fit) {
 #' @export
 glance.ph_regression <- function(x, ...) {
   no_dots(...)
+  x <- current(x)
   data.frame(
     monotonicity = x$monotonicity$verdict,
     convexity = x$convexity$verdict,
@@ -71,6 +73,7 @@ glance.ph_regression <- function(x, ...) {
 #' @export
 augment.ph_regression <- function(x, data = NULL, newdata = NULL, ...) {
   no_dots(...)
+  x <- current(x)
   if (!is.null(newdata)) {
     newdata$.fitted <- unname(stats::predict(x, newdata))
     return(newdata)
@@ -83,6 +86,7 @@ augment.ph_regression <- function(x, data = NULL, newdata = NULL, ...) {
 #' @export
 tidy.curve_comparison <- function(x, ...) {
   no_dots(...)
+  x <- current(x)
   x$table
 }
 
@@ -90,6 +94,7 @@ tidy.curve_comparison <- function(x, ...) {
 #' @export
 glance.curve_comparison <- function(x, ...) {
   no_dots(...)
+  x <- current(x)
   cbind(x$table[1], x$table[c("monotonicity", "convexity", "n_peaks", "n_valleys", "nobs")])
 }
 
@@ -97,6 +102,7 @@ glance.curve_comparison <- function(x, ...) {
 #' @export
 tidy.phreg_density <- function(x, ...) {
   no_dots(...)
+  x <- current(x)
   cbind(mode = seq_len(x$n_modes), x$modes)
 }
 
@@ -104,6 +110,7 @@ tidy.phreg_density <- function(x, ...) {
 #' @export
 glance.phreg_density <- function(x, ...) {
   no_dots(...)
+  x <- current(x)
   row <- data.frame(x[c("n_modes", "method", "nobs")])
   if (inherits(x, "topological_kde")) {
     row$bandwidth <- det(x$bandwidth_matrix)^(0.5 / ncol(x$model))
@@ -115,6 +122,7 @@ glance.phreg_density <- function(x, ...) {
 #' @export
 augment.density_modes <- function(x, data = NULL, ...) {
   no_dots(...)
+  x <- current(x)
   augmented(x, data, list(.cluster = factor(x$labels, seq_len(x$n_modes))))
 }
 
@@ -122,6 +130,7 @@ augment.density_modes <- function(x, data = NULL, ...) {
 #' @export
 augment.topological_kde <- function(x, data = NULL, newdata = NULL, ...) {
   no_dots(...)
+  x <- current(x)
   if (is.null(newdata)) {
     return(augmented(x, data, list(.density = stats::predict(x))))
   }

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from phreg._arrays import Floats, reduce_ranges
+from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Cells
-
-if TYPE_CHECKING:
-    from phreg.regression.covariates import Adjustment
 
 # A dense or sparse matrix with one linear combination of the cell means in each row.
 Contrasts = Any

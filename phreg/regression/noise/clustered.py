@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, Ints
 from phreg.regression.noise.base import Contrasts, Noise, Pool, quadratic_forms
+from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.splines import spline_trends
-
-if TYPE_CHECKING:
-    from phreg.regression.covariates import Adjustment
 
 FEWEST_CLUSTERS = 4
 _CLUSTERS_PER_COEFFICIENT = 6

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from phreg._arrays import Floats
 from phreg.regression.noise.base import Contrasts, Noise, Pool, satterthwaite
+from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.residuals import squared_residuals
-
-if TYPE_CHECKING:
-    from phreg.regression.covariates import Adjustment
 
 _CEILING_SDS = 3.5
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy.linalg import matmul_toeplitz
 
@@ -11,10 +9,8 @@ from phreg._arrays import Floats
 from phreg.regression.noise.autoregression import Autoregression
 from phreg.regression.noise.base import Contrasts, Noise, Pool, quadratic_forms, satterthwaite
 from phreg.regression.noise.series import Series
+from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Cells, Rows
-
-if TYPE_CHECKING:
-    from phreg.regression.covariates import Adjustment
 
 # Near a unit root the information formula overstates how far the variance can be off.
 _FEWEST_DF = 3

@@ -1,4 +1,4 @@
-# format-1.rds holds fits that were saved in format 1. It must never be regenerated.
+# The format-1 files hold fits that were saved in format 1. They must never be regenerated.
 saved <- readRDS(test_path("format-1.rds"))
 
 test_that("a curve saved in format 1 works whole", {
@@ -24,6 +24,51 @@ test_that("the other fits saved in format 1 work whole", {
   for (fit in saved) expect_draws(fit)
 })
 
+kinds <- readRDS(test_path("format-1-kinds.rds"))
+
+# Later releases may add fields and columns to an answer, but not change those that it had.
+as_before <- function(now, before) {
+  if (!is.list(before)) {
+    return(now)
+  }
+  if (!is.null(names(before))) now <- now[names(before)]
+  now[] <- Map(as_before, now, before)
+  attributes(now) <- attributes(before)
+  now
+}
+
+for (kind in names(kinds)) {
+  test_that(paste("format 1 gives the answers that it gave:", kind), {
+    before <- kinds[[kind]]$answers
+    fit <- kinds[[kind]]$fit
+    expect_equal(as_before(saved_answers(fit), before), before)
+    expect_output(print(fit), class(fit)[1])
+    expect_draws(fit)
+  })
+}
+
+test_that("an upgraded fit has the fields of a new one", {
+  fields <- function(x) if (is.list(x) && length(names(x))) lapply(x[sort(names(x))], fields)
+  same <- function(kind, new) {
+    old <- phreg:::current(kinds[[kind]]$fit)
+    expect_setequal(names(old), names(new))
+    expect_equal(fields(old$record), fields(new$record))
+  }
+  same("dates", ph_regression(y ~ x, transform(hill, x = .Date(x))))
+  same("weights", ph_regression(y ~ x, hill, weights = x))
+  same("paper", ph_regression(dist ~ speed, cars, method = "paper"))
+  same("modes", density_modes(faithful))
+  same("kde", topological_kde(faithful))
+})
+
+test_that("tables and plots of old and new fits need no Python", {
+  local_mocked_bindings(call_python = function(...) stop("Python was called"))
+  for (fit in lapply(kinds[c("plain", "groups", "modes_2d")], `[[`, "fit")) {
+    expect_equal(table_answers(phreg:::current(fit)), table_answers(fit))
+    expect_draws(fit)
+  }
+})
+
 test_that("a fit works in a new R process", {
   path <- tempfile(fileext = ".rds")
   fit <- ph_regression(y ~ sqrt(x), hill)
@@ -37,5 +82,7 @@ test_that("a fit works in a new R process", {
 test_that("a fit from the future is refused", {
   fit <- saved$curve
   fit$format <- 99L
-  expect_error(monotonicity(fit, c(60, 90)), "newer phreg")
+  for (use in c(monotonicity, print, summary, tidy, glance, plot, predict, coef, barcode)) {
+    expect_error(use(fit), "newer phreg")
+  }
 })

@@ -10,6 +10,8 @@ from scipy.special import ndtri
 
 from phreg._arrays import Floats
 from phreg.regression.noise.base import Contrasts, Noise, quadratic_forms
+from phreg.regression.prepare.covariates import NO_COEFFICIENTS, Coefficients
+from phreg.regression.prepare.rows import Prepared
 from phreg.smoothing.cells import Cells
 
 
@@ -21,8 +23,6 @@ class CellMeans:
     ----------
     shared
         A factor of the covariance that estimating the covariates' coefficients adds.
-    resolution
-        The size of round-off in a mean; nothing smaller is evidence.
     covariance
         The total, as a vector of variances if the cells are independent.
     draws
@@ -31,43 +31,41 @@ class CellMeans:
 
     cells: Cells
     noise: Noise
+    coefficients: Coefficients
     shared: Floats | None
-    resolution: float
+    round_off: float
     covariance: Floats
     sd: Floats
     draws: Floats
 
     @classmethod
     def simulate(
-        cls,
-        cells: Cells,
-        noise: Noise,
-        shared: Floats | None,
-        resolution: float,
-        n_draws: int,
-        rng: np.random.Generator,
+        cls, prepared: Prepared, cells: Cells, noise: Noise, n_draws: int, rng: np.random.Generator
     ) -> CellMeans:
         """Total the covariance and draw Gaussian noise from it."""
+        coefficients, shared = _coefficients(prepared, cells, noise)
         # Looking up 65,536 quantiles is several times faster than drawing normals.
         codes = rng.integers(1 << 16, size=(len(cells), n_draws), dtype=np.uint16)
         draws, covariance = _normal_quantiles().take(codes), noise.covariance
+        round_off = prepared.round_off
         if covariance.ndim == 1 and shared is None:
-            covariance = covariance + resolution**2
-            return cls(cells, noise, shared, resolution, covariance, np.sqrt(covariance), draws)
-        covariance = np.diag(covariance) if covariance.ndim == 1 else covariance.copy()
-        if shared is not None:
-            covariance += shared @ shared.T
-        np.fill_diagonal(covariance, covariance.diagonal() * (1 + 1e-6) + resolution**2)
-        sd = np.sqrt(covariance.diagonal())
-        root = np.linalg.cholesky(covariance / np.outer(sd, sd)).astype(np.float32)
-        return cls(cells, noise, shared, resolution, covariance, sd, root @ draws)
+            covariance = covariance + round_off**2
+            sd = np.sqrt(covariance)
+        else:
+            covariance = np.diag(covariance) if covariance.ndim == 1 else covariance.copy()
+            if shared is not None:
+                covariance += shared @ shared.T
+            np.fill_diagonal(covariance, covariance.diagonal() * (1 + 1e-6) + round_off**2)
+            sd = np.sqrt(covariance.diagonal())
+            draws = np.linalg.cholesky(covariance / np.outer(sd, sd)).astype(np.float32) @ draws
+        return cls(cells, noise, coefficients, shared, round_off, covariance, sd, draws)
 
     def estimate(self, contrasts: Contrasts) -> tuple[Floats, Floats, Floats]:
         """The value of each contrast, its standard error and its degrees of freedom."""
         variance, df = self.noise.assess(contrasts)
         if self.shared is not None:
             variance = variance + np.square(contrasts @ self.shared).sum(axis=1)
-        round_off = self.resolution * (abs(contrasts) @ np.ones(len(self.cells)))
+        round_off = self.round_off * (abs(contrasts) @ np.ones(len(self.cells)))
         return contrasts @ self.cells.y, np.sqrt(variance + round_off**2), df
 
     def standardise(self, contrasts: Contrasts) -> Floats:
@@ -81,6 +79,21 @@ class CellMeans:
         standard = np.zeros(contrasts.shape, dtype=np.float32)
         standard[row, contrasts.indices] = contrasts.data * self.sd[contrasts.indices] / norm[row]
         return standard
+
+
+def _coefficients(
+    prepared: Prepared, cells: Cells, noise: Noise
+) -> tuple[Coefficients, Floats | None]:
+    """The coefficients, and a factor of the covariance that their error adds to the means."""
+    if (adjustment := prepared.adjustment) is None:
+        return NO_COEFFICIENTS, None
+    covariance, df = noise.coefficient_covariance(adjustment)
+    totals = [cells.total(prepared.rows.weighted(column)) for column in adjustment.covariates.T]
+    se = np.sqrt(covariance.diagonal()) + 1e-150
+    strength, directions = np.linalg.eigh(covariance / np.outer(se, se))
+    root = se[:, None] * directions * np.sqrt(np.maximum(strength, 0))
+    shared = (np.array(totals) / cells.weight).T @ root
+    return Coefficients(adjustment.coefficients, covariance, df, adjustment.centre), shared
 
 
 @cache

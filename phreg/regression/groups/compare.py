@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from phreg.inputs.columns import CannotFit, as_column, as_frame, complete_rows, select
+from phreg.inputs.columns import as_column, as_frame, complete_rows, select
 from phreg.inputs.formula import caller_names
-from phreg.inputs.options import check_alpha
 from phreg.inputs.regression import RegressionData, parse_regression, read_formula
-from phreg.regression.comparison import CurveComparison
-from phreg.regression.model import PHRegression
-from phreg.report.progress import with_progress
+from phreg.regression.groups.comparison import CurveComparison
+from phreg.regression.groups.fits import fit_groups
 
 
 def compare_curves(
@@ -79,45 +76,5 @@ def compare_curves(
     parts = numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True)
     readers = {key: (len(rows), partial(read, rows)) for key, rows in parts}
     labels = tuple(map(str, names))
-    return fit_groups(readers, labels, n_unassigned, alpha, n_jobs, progress, **fit_options)
-
-
-def fit_groups(
-    readers: Mapping[Any, tuple[int, Callable[[], RegressionData]]],
-    by: tuple[str, ...],
-    n_unassigned: int,
-    alpha: float = 0.05,
-    n_jobs: int | None = None,
-    progress: bool = True,
-    **options: Any,
-) -> CurveComparison:
-    """Fit groups, each given by its size and a function that validates its rows."""
-    from joblib import Parallel, delayed
-
-    alpha = check_alpha(alpha)
-    if options.get("method") == "paper":
-        raise ValueError("method='paper' has no error rate to hold over groups. Use the default.")
-    if isinstance(options.get("rng"), np.random.Generator):
-        options["rng"] = int(options["rng"].integers(1 << 62))  # the same for any n_jobs
-    outcomes: dict[Any, Any] = {key: _or_reason(read) for key, (_, read) in readers.items()}
-    ready = {
-        key: PHRegression._of(data) for key, data in outcomes.items() if not isinstance(data, str)
-    }
-    fits = Parallel(n_jobs, return_as="generator")(
-        delayed(_or_reason)(model.fit, alpha=alpha / len(ready), **options)
-        for model in ready.values()
-    )
-    outcomes.update(zip(ready, with_progress(fits, len(ready), "Fitting", progress), strict=True))
-    if all(isinstance(outcome, str) for outcome in outcomes.values()):
-        key, reason = next(iter(outcomes.items()))
-        raise ValueError(f"No group can be fitted. In group {key!r}: {reason}")
-    sizes = {key: size for key, (size, _) in readers.items()}
-    return CurveComparison(by, alpha, outcomes, sizes, n_unassigned)
-
-
-def _or_reason(step: Callable[..., Any], **options: Any) -> Any:
-    """Take a step for one group, or say why its rows are not enough."""
-    try:
-        return step(**options)
-    except CannotFit as error:
-        return str(error)
+    fits = fit_groups(readers, labels, n_unassigned, alpha, n_jobs, progress, **fit_options)
+    return CurveComparison(fits)

@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri, stdtr
 
 from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
-from phreg.regression.means import CellMeans
-from phreg.regression.windows import Windows
+from phreg.regression.multiscale.windows import Windows
+from phreg.regression.noise.means import CellMeans
+from phreg.regression.prepare.covariates import SMALLEST_PVALUE
 
-SMALLEST_PVALUE = 1e-16
 _SCALE_PENALTY = 1.5
 _WHOLE_RANGE_CREDIT = 0.25  # one window alone has no position to be searched over
 _FAR_INSIDE_NULL = 1.0

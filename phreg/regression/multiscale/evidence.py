@@ -1,14 +1,12 @@
-"""From significant windows to stretches of evidence, peaks and valleys."""
+"""From significant windows to stretches of evidence, and chains that alternate in sign."""
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from phreg.regression.curve import Ground, smooth
-from phreg.regression.signs import Claims
+from phreg.regression.multiscale.claims import Claims
 from phreg.smoothing.cells import Cells
 
 _DECISIVE = 0.00099
@@ -18,16 +16,6 @@ class Stretch(NamedTuple):
     """The curve has this sign of slope or bend somewhere between the ends."""
 
     sign: int
-    lower: float
-    upper: float
-    pvalue: float
-
-
-class Turn(NamedTuple):
-    """A peak (sign 1) or valley (sign -1) with the interval that holds it."""
-
-    sign: int
-    location: float
     lower: float
     upper: float
     pvalue: float
@@ -50,7 +38,7 @@ def stretches(claims: Claims, cells: Cells) -> list[Stretch]:
         breaks = np.flatnonzero(least.first[1:] > least.last[:-1]) + 1
         for linked in np.split(np.arange(len(least)), breaks):
             first, last = _trimmed(least.where(linked), own)
-            pvalue = _least_pvalue(claims, sign, first, last)
+            pvalue = least_pvalue(claims, sign, first, last)
             found.append(Stretch(sign, cells.lower[first], cells.upper[last], pvalue))
     return sorted(found, key=lambda stretch: stretch.lower)
 
@@ -72,31 +60,12 @@ def _trimmed(linked: Claims, claims: Claims) -> tuple[int, int]:
     return int(firsts[tightest]), int(lasts[tightest])
 
 
-def turns(claims: Claims, cells: Cells, ground: Ground, bandwidth: float) -> list[Turn]:
-    """A rise before a fall proves a peak between their outer ends, and the reverse a valley."""
-    chain = max((_alternate(claims, sign) for sign in (1, -1)), key=len)
-    spans = []
-    # A turn ends before the next of its kind begins, so that no two intervals share a peak.
-    latest = [*claims.first[chain[2:]], len(cells) - 1]
-    for link, limit in zip(chain[:-1], latest, strict=False):
-        sign = int(claims.sign[link])
-        near = claims.where((claims.first >= claims.first[link]) & (claims.last <= limit))
-        lower, upper = _narrowest_pair(near, sign, cells)
-        points = np.r_[np.linspace(lower, upper, 61), ground.lower, ground.upper]
-        points = points[(points > lower) & (points < upper) & ground.holds(points)]
-        fit = smooth(cells, points, min(bandwidth, ground.length(lower, upper) / 4 or np.inf))
-        spans.append((sign, points[np.argmax(sign * fit)], lower, upper))
-    # Each link's strength is that of the best window between the turns on either side of it.
-    limits = [0, *cells.x.searchsorted([span[1] for span in spans]), len(cells) - 1]
-    strength = [
-        min(claims.pvalue[link], _least_pvalue(claims, claims.sign[link], first, last))
-        for link, (first, last) in zip(chain, pairwise(limits), strict=False)
-    ]
-    return [Turn(*span, max(pair)) for span, pair in zip(spans, pairwise(strength), strict=True)]
+def longest_chain(claims: Claims) -> list[int]:
+    """The most windows that alternate in sign and share at most their end cells."""
+    return max((_alternate(claims, sign) for sign in (1, -1)), key=len)
 
 
 def _alternate(claims: Claims, sign: int) -> list[int]:
-    """The longest chain of windows that alternate in sign and share at most their end cells."""
     order = np.lexsort((-claims.first, claims.last))
     chain: list[int] = []
     reached = 0
@@ -106,7 +75,7 @@ def _alternate(claims: Claims, sign: int) -> list[int]:
     return chain
 
 
-def _narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, float]:
+def narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, float]:
     """The outer ends of the closest window of `sign` and opposite window after it."""
     before, after = claims.where(claims.sign == sign), claims.where(claims.sign == -sign)
     latest_start = np.full(len(cells), -1)
@@ -116,6 +85,7 @@ def _narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, flo
     return cells.lower[first[best]], cells.upper[after.last[best]]
 
 
-def _least_pvalue(claims: Claims, sign: int, first: int, last: int) -> float:
+def least_pvalue(claims: Claims, sign: int, first: int, last: int) -> float:
+    """The best evidence of a sign between two cells."""
     inside = (claims.sign == sign) & (claims.first >= first) & (claims.last <= last)
     return float(claims.pvalue[inside].min(initial=1))

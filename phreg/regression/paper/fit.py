@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from phreg._arrays import Bools, Floats, reduce_ranges, sort_with_order
 from phreg.inputs.options import check_choice
 from phreg.inputs.regression import RegressionData
-from phreg.regression.curve import SlopeCurve
-from phreg.regression.evidence import Stretch, Turn
-from phreg.regression.paper_bound import Bound
-from phreg.regression.results import PHRegressionResults, Reading, Region
-from phreg.regression.verdicts import ConfidenceSet
+from phreg.regression.curve.slope import SlopeCurve
+from phreg.regression.curve.turns import Turn
+from phreg.regression.fit import EVERYWHERE, Fit, Reading, Region
+from phreg.regression.multiscale.evidence import Stretch
+from phreg.regression.paper.bound import Bound
+from phreg.regression.prepare.covariates import NO_COEFFICIENTS
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.nadaraya_watson import nadaraya_watson
 from phreg.topology import line_persistence
@@ -23,95 +25,80 @@ _EXACT_UP_TO = 2000
 _SIGNIFICANT_LENGTH = 5 * np.sqrt(2)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PaperResults(PHRegressionResults):
-    """The result of ``fit(method="paper")``; see `PHRegressionResults`."""
+class PaperOptions(NamedTuple):
+    """The options of `PHRegression.fit` that belong to this method."""
 
-    method = "paper"
     epsilon: float
     kernel: str
-    _truncate: bool
-    _thicken: bool
-    _neighborhood: float
-    _rows: Rows
-    _cells: Cells
-    _slopes: SlopeCurve
+    truncate: bool
+    thicken: bool
+    neighborhood: float
 
-    @classmethod
-    def fit(
-        cls,
-        data: RegressionData,
-        alpha: float,
-        bandwidth: float | None,
-        epsilon: float,
-        kernel: str,
-        truncate: bool,
-        thicken: bool,
-        neighborhood: float | None,
-    ) -> PaperResults:
-        x, order = sort_with_order(data.x)
-        rows = Rows(x, data.y[order])
-        if rows.has_ties():  # Algorithm 1 would otherwise depend on the order of the rows
-            rows = Rows(x, rows.y[np.lexsort((rows.y, x))])
-        if bandwidth is None:
-            bound = Bound.estimate(rows.x, rows.y, len(x), kernel)
-            bandwidth = np.inf if bound is None else float(bound.bandwidth(epsilon, alpha))
-            if not np.isfinite(bandwidth):
-                raise ValueError("Equation (4.4) has no solution for these data. Give a bandwidth.")
-        cells = Cells.of(rows, _EXACT_UP_TO)
-        centred = cells.y - cells.y[0]
-        slope = nadaraya_watson(
-            cells.x, cells.x, centred, cells.weight, bandwidth, kernel, truncate
-        )[1]
-        slope[np.abs(slope) * bandwidth < 1e-14 * np.abs(cells.y).max()] = 0  # round-off
-        curve = SlopeCurve(cells.x, np.zeros(len(cells), int), slope, np.full(len(cells), np.nan))
-        neighborhood = neighborhood or 0.05 * (x[-1] - x[0])
-        return cls(
-            data,
-            alpha,
-            bandwidth,
-            epsilon,
-            kernel,
-            truncate,
-            thicken,
-            neighborhood,
-            rows,
-            cells,
-            curve,
-        )
 
-    def conf_set(self, method: str | None = None, *, bounds: Any = None) -> ConfidenceSet:
+def fit_paper(
+    data: RegressionData, alpha: float, bandwidth: float | None, **given: Any
+) -> PaperFit:
+    """Solve (4.4) for the bandwidth, and take the derivative at the data."""
+    rows = _sorted_rows(data)
+    width = given["neighborhood"] or 0.05 * (rows.x[-1] - rows.x[0])
+    options = PaperOptions(**given | {"neighborhood": width})
+    if bandwidth is None:
+        bound = Bound.estimate(rows.x, rows.y, len(rows), options.kernel)
+        bandwidth = np.inf if bound is None else float(bound.bandwidth(options.epsilon, alpha))
+        if not np.isfinite(bandwidth):
+            raise ValueError("Equation (4.4) has no solution for these data. Give a bandwidth.")
+    cells = Cells.of(rows, _EXACT_UP_TO)
+    centred = cells.y - cells.y[0]
+    slope = nadaraya_watson(
+        cells.x, cells.x, centred, cells.weight, bandwidth, options.kernel, options.truncate
+    )[1]
+    slope[np.abs(slope) * bandwidth < 1e-14 * np.abs(cells.y).max()] = 0  # round-off
+    curve = SlopeCurve(cells.x, np.zeros(len(cells), int), slope, np.full(len(cells), np.nan))
+    return PaperFit(data, alpha, bandwidth, cells, curve, NO_COEFFICIENTS, "none", options)
+
+
+def _sorted_rows(data: RegressionData) -> Rows:
+    x, order = sort_with_order(data.x)
+    rows = Rows(x, data.y[order])
+    # Algorithm 1 would otherwise depend on the order of tied rows.
+    return Rows(x, rows.y[np.lexsort((rows.y, x))]) if rows.has_ties() else rows
+
+
+@dataclass(frozen=True, eq=False)
+class PaperFit(Fit):
+    """The Nadaraya-Watson derivative, read by the paper's rules."""
+
+    method = "paper"
+    options: PaperOptions
+
+    def radius(self, method: str | None = None, bounds: Any = None) -> tuple[float, float, str]:
         check_choice(method or "paper", "method", ("paper", "hoeffding"))
         if bounds is not None:
             raise ValueError("The paper's set takes its bounds from the data. Leave bounds out.")
-        z = self._z(self._range, float(np.ptp(self._curve.slope)))
-        return ConfidenceSet(z, 5 * z, self.alpha, "paper", self.barcode())
+        z = self._z(self.extent, float(np.ptp(self.slope.slope)))
+        return z, 5 * z, "paper"
 
-    @property
-    def _range(self) -> Region:
-        return self._rows.x[0], self._rows.x[-1]
+    @cached_property
+    def _rows(self) -> Rows:
+        return _sorted_rows(self.data)
 
-    @property
-    def _curve(self) -> SlopeCurve:
-        return self._slopes
-
-    def _smooth(self, x: Floats) -> Floats:
+    def _exact_level(self, x: Floats) -> Floats:
         return self._estimate(x)[0]
 
     def _estimate(self, x: Floats) -> tuple[Floats, Floats]:
-        cells = self._cells
-        return nadaraya_watson(
-            x, cells.x, cells.y, cells.weight, self._bandwidth, self.kernel, self._truncate
-        )
+        cells, kernel, truncate = self.curve_cells, self.options.kernel, self.options.truncate
+        return nadaraya_watson(x, cells.x, cells.y, cells.weight, self.bandwidth, kernel, truncate)
 
     def _z(self, region: Region, limit: float) -> float:
         """The constants of the bound come from the region's own rows, as in section 6.2."""
         x, y = self._rows.x, self._rows.y
         part = slice(x.searchsorted(region[0]), x.searchsorted(region[1], "right"))
-        bound = Bound.estimate(x[part], y[part], len(x), self.kernel)
+        bound = Bound.estimate(x[part], y[part], len(x), self.options.kernel)
         if bound is None:
             return np.inf
-        return bound.z(self._bandwidth, self.epsilon, self.alpha, limit / _SIGNIFICANT_LENGTH)
+        return bound.z(
+            self.bandwidth, self.options.epsilon, self.alpha, limit / _SIGNIFICANT_LENGTH
+        )
 
     def _bars(self, inside: Bools, sign: int, region: Region) -> tuple[Any, ...]:
         birth, death, *places = self._levelled_bars(inside, sign)
@@ -120,12 +107,12 @@ class PaperResults(PHRegressionResults):
 
     def _levelled_bars(self, inside: Bools, sign: int) -> tuple[Floats, ...]:
         """Birth and death on levels 2ε apart, and the x of each."""
-        x, slope = self._curve.x[inside], sign * self._curve.slope[inside]
+        x, slope = self.slope.x[inside], sign * self.slope.slope[inside]
         lowest = np.argmin(slope)
         least, x_least = slope[lowest], x[lowest]
-        if self._thicken:
-            x, slope = _thickened(x, slope, self._bandwidth)
-        step = 2 * self.epsilon
+        if self.options.thicken:
+            x, slope = _thickened(x, slope, self.bandwidth)
+        step = 2 * self.options.epsilon
         level = np.floor(slope / step)
         born, dead = line_persistence(level)
         # A component counts at a level only if it is the image of one at the level above (3.5).
@@ -137,48 +124,48 @@ class PaperResults(PHRegressionResults):
 
     def _reading(self, region: Region, sign: int = 1) -> tuple[int, bool, bool]:
         """The number of significant bars, and whether the longest is above or below zero."""
-        inside = self._curve.within(*region)
+        inside = self.slope.within(*region)
         if not inside.any():
             return 0, False, False
         birth, death, significant = self._bars(inside, sign, region)[:3]
         return int(significant.sum()), bool(death[0] >= 0), bool(birth[0] <= 0)
 
     def _whole(self, region: Region, *signs: int) -> list[Stretch]:
-        lower, upper = np.clip(region, *self._range)
+        lower, upper = np.clip(region, *self.extent)
         return [Stretch(sign, lower, upper, np.nan) for sign in signs]
 
-    def _read_slope(self, region: Region) -> Reading:
+    def read_slope(self, region: Region = EVERYWHERE) -> Reading:
         n_bars, above, below = self._reading(region)
         if not n_bars:
-            return "inconclusive", "the longest bar is not significant", []
+            return Reading("inconclusive", "the longest bar is not significant", [])
         if above:
-            return "increasing", "the longest bar lies above zero", self._whole(region, 1)
+            return Reading("increasing", "the longest bar lies above zero", self._whole(region, 1))
         if below:
-            return "decreasing", "the longest bar lies below zero", self._whole(region, -1)
-        return "non-monotone", "the longest bar spans zero", self._whole(region, 1, -1)
+            return Reading("decreasing", "the longest bar lies below zero", self._whole(region, -1))
+        return Reading("non-monotone", "the longest bar spans zero", self._whole(region, 1, -1))
 
-    def _read_bend(self, region: Region) -> Reading:
+    def read_bend(self, region: Region = EVERYWHERE) -> Reading:
         n_bars = [self._reading(region, sign)[0] for sign in (1, -1)]
         if max(n_bars) > 1:
             reason = "the slope or its negative has several significant bars"
-            return "neither", reason, self._whole(region, 1, -1)
+            return Reading("neither", reason, self._whole(region, 1, -1))
         if not min(n_bars):
-            return "inconclusive", "the longest bar is not significant", []
+            return Reading("inconclusive", "the longest bar is not significant", [])
         critical = self._critical_points(region)
         if len(critical) != 1:
-            return "inconclusive", "the rule needs exactly one critical point", []
+            return Reading("inconclusive", "the rule needs exactly one critical point", [])
         if critical[0][0] > 0:
-            return "concave", "one bar each way, and a peak", self._whole(region, -1)
-        return "convex", "one bar each way, and a valley", self._whole(region, 1)
+            return Reading("concave", "one bar each way, and a peak", self._whole(region, -1))
+        return Reading("convex", "one bar each way, and a valley", self._whole(region, 1))
 
-    def _turns(self, region: Region) -> list[Turn]:
+    def turns(self, region: Region = EVERYWHERE) -> list[Turn]:
         found = []
         for sign, point in self._critical_points(region):
-            lower, upper = np.clip(point + self._neighborhood * np.array([-1, 1]), *region)
+            lower, upper = np.clip(point + self.options.neighborhood * np.array([-1, 1]), *region)
             flanks = (lower, point), (point, upper)
-            if not all(self._curve.within(*flank).any() for flank in flanks):
+            if not all(self.slope.within(*flank).any() for flank in flanks):
                 continue
-            before, after = (self._levelled_bars(self._curve.within(*f), sign) for f in flanks)
+            before, after = (self._levelled_bars(self.slope.within(*f), sign) for f in flanks)
             shorter = min(bars[0][0] - bars[1][0] for bars in (before, after))
             # Section 5.3 judges both flanks by one z.
             z = min(self._z(flank, shorter) for flank in flanks)
@@ -188,7 +175,7 @@ class PaperResults(PHRegressionResults):
 
     def _critical_points(self, region: Region) -> list[tuple[int, float]]:
         """The zeros of the derivative by bisection, each with the sign just before it."""
-        curve = self._curve
+        curve = self.slope
         inside = curve.within(*region) & (curve.slope != 0)
         x, sign = curve.x[inside], np.sign(curve.slope[inside]).astype(int)
         change = np.flatnonzero(sign[1:] != sign[:-1])
@@ -199,10 +186,10 @@ class PaperResults(PHRegressionResults):
             left, right = np.where(before, middle, left), np.where(before, right, middle)
         return list(zip(sign.tolist(), ((left + right) / 2).tolist(), strict=True))
 
-    def _facts(self) -> dict[str, str]:
-        return {"Kernel": f"{self.kernel}, epsilon {self.epsilon:g}"}
+    def facts(self) -> dict[str, str]:
+        return {"Kernel": f"{self.options.kernel}, epsilon {self.options.epsilon:g}"}
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
         return ["The level is nominal: this method often claims shape in pure noise."]
 
 

@@ -5,15 +5,42 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
-from phreg._arrays import Floats, run_starts
+from phreg._arrays import Floats, ReadOnlyArrays, run_starts
 from phreg.inputs.columns import CannotFit
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.residuals import squared_residuals
 
+SMALLEST_PVALUE = 1e-16
 _FEWEST_PER_BLOCK = 8
 _MOST_BLOCKS = 400
 _SINGULAR = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients(ReadOnlyArrays):
+    """The covariates' coefficients, and the means at which the curve holds the covariates."""
+
+    estimate: Floats
+    covariance: Floats
+    df: float
+    centre: Floats
+
+    def effect(self, covariates: Floats | None) -> Floats | float:
+        """What the covariates add to the curve."""
+        return 0.0 if covariates is None else (covariates - self.centre) @ self.estimate
+
+    def table(self, alpha: float) -> Floats:
+        """One row each: estimate, standard error, t, p-value and confidence limits."""
+        estimate, se = self.estimate, np.sqrt(self.covariance.diagonal())
+        t = estimate / np.maximum(se, 1e-150)
+        pvalue = np.maximum(2 * stdtr(self.df, -np.abs(t)), SMALLEST_PVALUE)
+        margin = -stdtrit(self.df, alpha / 2) * se
+        return np.column_stack((estimate, se, t, pvalue, estimate - margin, estimate + margin))
+
+
+NO_COEFFICIENTS = Coefficients(np.empty(0), np.empty((0, 0)), np.inf, np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +51,8 @@ class Adjustment:
     neither fake nor hide shape.
     """
 
+    covariates: Floats
+    centre: Floats
     coefficients: Floats
     information: Floats
     influence: Floats
@@ -31,8 +60,10 @@ class Adjustment:
     leverage: Floats
 
     @classmethod
-    def fit(cls, rows: Rows, covariates: Floats, names: tuple[str, ...], x_name: str) -> Adjustment:
-        """Fit to sorted rows and their centred covariates."""
+    def fit(
+        cls, rows: Rows, covariates: Floats, centre: Floats, names: tuple[str, ...], x_name: str
+    ) -> Adjustment:
+        """Fit to sorted rows and their covariates, which are less `centre`."""
         lines = _BrokenLine(rows, covariates)
         free = np.empty(covariates.shape, order="F")
         spread = np.empty(len(names))
@@ -60,7 +91,8 @@ class Adjustment:
         y = lines.remove(rows.y)
         coefficients = y @ influence
         leverage = lines.leverage + np.einsum("ij,ij->i", influence, free)
-        return cls(coefficients, information, influence, y - free @ coefficients, leverage)
+        residual = y - free @ coefficients
+        return cls(covariates, centre, coefficients, information, influence, residual, leverage)
 
 
 class _BrokenLine:

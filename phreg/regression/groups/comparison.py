@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Floats
-from phreg.regression import plots as curve_plots
+from phreg.figures.draw import draw, legend_entries, new_figure
+from phreg.regression.groups.fits import GroupFits, group_name
 from phreg.regression.results import PHRegressionResults
-from phreg.report import plots
 from phreg.report.summary import Summary, Table
 from phreg.report.text import counted, show_level, show_rows
 from phreg.topology import bottleneck_matrix
@@ -22,38 +22,32 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_ROWS = 20
-_MOST_PANELS = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CurveComparison(Mapping[Any, PHRegressionResults]):
-    """The fits of several groups: a mapping from each fitted group to its result.
+    """The fits of several groups: a mapping from each fitted group to its result."""
 
-    Attributes
-    ----------
-    by : tuple of str
-        The columns that define the groups.
-    alpha : float
-        The error rate over all groups together.
-    """
+    _groups: GroupFits
 
-    by: tuple[str, ...]
-    alpha: float
-    _outcomes: dict[Any, PHRegressionResults | str]
-    _sizes: dict[Any, int]
-    _n_unassigned: int
+    @property
+    def by(self) -> tuple[str, ...]:
+        """The columns that define the groups."""
+        return self._groups.by
+
+    @property
+    def alpha(self) -> float:
+        """The error rate over all groups together."""
+        return self._groups.alpha
 
     def __getitem__(self, group: Any) -> PHRegressionResults:
-        outcome = self._outcomes.get(group, "No such group is in the data.")
-        if isinstance(outcome, str):
-            raise KeyError(f"Group {group!r} has no fit. {outcome}")
-        return outcome
+        return PHRegressionResults(self._groups.fit_of(group))
 
     def __iter__(self) -> Iterator[Any]:
-        return (key for key, outcome in self._outcomes.items() if not isinstance(outcome, str))
+        return iter(self._groups.fitted)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self._groups.fitted)
 
     @property
     def distances(self) -> pd.DataFrame:
@@ -78,8 +72,9 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
             highest peak's ``peak, peak_lower, peak_upper``, and a ``note`` that says why a
             group was not fitted.
         """
-        table = pd.DataFrame(map(self._row, self._outcomes), self._index(list(self._outcomes)))
-        axis = next(iter(self.values()))._data.axis
+        groups = list(self._groups.outcomes)
+        table = pd.DataFrame(map(self._row, groups), self._index(groups))
+        axis = next(iter(self._groups.fitted.values())).data.axis
         for name in ("peak", "peak_lower", "peak_upper"):
             table[name] = axis.decode(table[name].to_numpy())
         counts = dict.fromkeys(["n_peaks", "n_valleys"], "Int64")
@@ -92,25 +87,25 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         -------
         Summary
         """
-        first = next(iter(self.values()))
-        data, (lowest, highest) = first._data, first._range
-        dropped = self._n_unassigned + sum(result._data.n_dropped for result in self.values())
+        fits = list(self._groups.fitted.values())
+        first, data, (lowest, highest) = fits[0], fits[0].data, fits[0].extent
+        dropped = self._groups.n_unassigned + sum(fit.data.n_dropped for fit in fits)
         facts = {
             "Dep. Variable": data.response,
             "Curve in": data.axis.name,
-            "Observations": show_rows(sum(result.nobs for result in self.values()), dropped),
-            "Groups": f"{len(self):,} of {len(self._outcomes):,} fitted",
+            "Observations": show_rows(sum(len(fit.data.y) for fit in fits), dropped),
+            "Groups": f"{len(self):,} of {len(self._groups.outcomes):,} fitted",
             "alpha, in all": f"{self.alpha:g}",
             "alpha, each": f"{first.alpha:.3g}",
         }
         rows = []
-        for group in self._outcomes:
+        for group in self._groups.outcomes:
             row = self._row(group)
             peak = "" if np.isnan(row["peak"]) else data.axis.show(row["peak"], highest - lowest)
             counts = ("" if row["note"] else str(row[name]) for name in ("n_peaks", "n_valleys"))
             rows.append(
                 [
-                    _name(group),
+                    group_name(group),
                     f"{row['nobs']:,}",
                     row["monotonicity"],
                     row["convexity"],
@@ -132,9 +127,9 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
             "and likewise for bends. Counts are lower bounds. Different verdicts do not show that "
             "two curves differ."
         ]
-        if serial := sum(result.cov_type == "serial" for result in self.values()):
+        if serial := sum(fit.cov_type == "serial" for fit in fits):
             notes.append(f"Serial correlation is allowed for in {counted(serial, 'group')}.")
-        if len(self) < len(self._outcomes):
+        if len(self) < len(self._groups.outcomes):
             notes.append("The notes in .to_frame() say why a group was not fitted.")
         table = Table.of_first(_MOST_ROWS, rows, headers, ".to_frame()")
         return Summary("PH Regression by Group", (Table.of_facts(facts), table, " ".join(notes)))
@@ -151,20 +146,19 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         -------
         matplotlib.figure.Figure
         """
-        shown = list(self)[:_MOST_PANELS] if groups is None else list(groups)
+        shown = self._groups.panels(groups)
         n_columns = len(shown) if len(shown) <= 3 else min(int(np.ceil(np.sqrt(len(shown)))), 4)
         n_rows = -(-len(shown) // n_columns)
-        figure = plots.new_figure(3.1 * n_columns + 0.5, 2.5 * n_rows + 0.6)
-        panels = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
-        for k, (group, ax) in enumerate(zip(shown, panels, strict=False)):
-            curve_plots.draw_fit(self[group], ax, _name(group))
+        figure = new_figure(3.1 * n_columns + 0.5, 2.5 * n_rows + 0.6)
+        axes = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
+        for k, (panel, ax) in enumerate(zip(shown, axes, strict=False)):
+            draw(panel, ax, legend=False)
             ax.yaxis.label.set_visible(k % n_columns == 0)
             ax.xaxis.label.set_visible(k + n_columns >= len(shown))
             ax.tick_params(labelbottom=k + n_columns >= len(shown))
-        curve_plots.make_room_for_strips(panels[0])
-        for ax in panels[len(shown) :]:
+        for ax in axes[len(shown) :]:
             ax.remove()
-        if entries := curve_plots.legend_entries(*panels):
+        if entries := legend_entries(*axes):
             figure.legend(
                 entries.values(), entries, loc="outside lower center", ncols=4, frameon=False
             )
@@ -181,21 +175,17 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         return pd.Index(groups, name=self.by[0])
 
     def _row(self, group: Any) -> dict[str, Any]:
-        result = self._outcomes[group]
+        fit = self._groups.outcomes[group]
         peak = [np.nan] * 3
-        if isinstance(result, str):
-            values: list[Any] = [self._sizes[group], "not fitted", "not fitted", None, None]
+        if isinstance(fit, str):
+            values: list[Any] = [self._groups.sizes[group], "not fitted", "not fitted", None, None]
         else:
-            turns = result._turns(result._range)
+            turns = fit.turns()
             peaks = np.array([turn[1:4] for turn in turns if turn.sign > 0])
             if len(peaks):
-                peak = peaks[np.argmax(result._level(peaks[:, 0]))].tolist()
-            verdicts = result._read_slope(result._range)[0], result._read_bend(result._range)[0]
-            values = [result.nobs, *verdicts, len(peaks), len(turns) - len(peaks)]
+                peak = peaks[np.argmax(fit.level(peaks[:, 0]))].tolist()
+            verdicts = fit.read_slope().verdict, fit.read_bend().verdict
+            values = [len(fit.data.y), *verdicts, len(peaks), len(turns) - len(peaks)]
         names = "nobs monotonicity convexity n_peaks n_valleys peak peak_lower peak_upper note"
-        note = result if isinstance(result, str) else ""
+        note = fit if isinstance(fit, str) else ""
         return dict(zip(names.split(), [*values, *peak, note], strict=True))
-
-
-def _name(group: Any) -> str:
-    return ", ".join(map(str, group)) if isinstance(group, tuple) else str(group)

@@ -1,0 +1,1 @@
+"""What each plot shows, as tables, and how matplotlib draws them."""

@@ -1,0 +1,110 @@
+"""Panels in matplotlib, which is imported on first use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from phreg.figures.panel import Layer, Panel
+from phreg.inputs.axis import Axis
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+LEGEND_ABOVE: dict[str, Any] = {
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "borderaxespad": 0,
+    "frameon": False,
+    "fontsize": "small",
+    "columnspacing": 1,
+    "handletextpad": 0.4,
+    "ncols": 4,
+}
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Open a figure, measured in inches."""
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=(width, height), layout="constrained")
+
+
+def draw(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:
+    """Draw a panel on the caller's axes, or on those of a new figure."""
+    ax = new_figure(6.4, 4).add_subplot() if ax is None else ax
+    ax.use_sticky_edges = False
+    for layer in panel.layers:
+        _draw_layer(ax, layer, panel.axis)
+    if panel.x_limits is not None:
+        ax.set_xlim(*position(panel.axis, panel.x_limits))
+    if panel.y_limits is not None:
+        ax.set_ylim(*panel.y_limits)
+    if not panel.y_ticks:
+        ax.set_yticks([])
+    _label(ax, panel)
+    if legend and (entries := legend_entries(ax)):
+        ax.legend(entries.values(), entries, **LEGEND_ABOVE)
+    return ax
+
+
+def legend_entries(*axes: Axes) -> dict[str, Any]:
+    """One handle for each distinct label."""
+    return {
+        name: handle
+        for ax in axes
+        for handle, name in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+
+
+def position(axis: Axis, values: Any) -> Any:
+    """Values of a variable as matplotlib's numbers."""
+    if axis.unit is None:
+        return values
+    if isinstance(axis.origin, pd.Timedelta):
+        return values + axis.origin / axis.decode_width(1.0)
+    from matplotlib.dates import date2num
+
+    return date2num(axis.origin) + values * (axis.decode_width(1.0) / pd.Timedelta(days=1))
+
+
+def _draw_layer(ax: Axes, layer: Layer, axis: Axis) -> None:
+    table = {k: position(axis, v) if k[0] == "x" else v for k, v in layer.columns.items()}
+    x, y, x_end, y_end = (table.get(name, 0) for name in ("x", "y", "x_end", "y_end"))
+    style: dict[str, Any] = {"color": layer.colour, "label": layer.label}
+    match layer.mark:
+        case "points":
+            size, opacity = (12, 0.7) if len(x) <= 500 else (5, 0.4)
+            ax.scatter(x, y, size, alpha=opacity, lw=0, rasterized=len(x) > 2000, **style)
+        case "up" | "down":
+            ax.plot(x, y, "^" if layer.mark == "up" else "v", mec="white", ms=10, **style)
+        case "line" | "contour":
+            ax.plot(x, y, lw=1.6 if layer.mark == "line" else 0.7, **style)
+        case "band":
+            ax.fill_between(x, y, y_end, lw=0, **style)
+        case "intervals":
+            ax.plot([x, x_end], [y, y], "|-", lw=1.4, ms=7, **style)
+        case "boxes":
+            ax.barh(y, x_end - x, y_end - y, x, align="edge", ec=layer.colour, lw=0.5, **style)
+        case "level":
+            ax.axhline(y[0], lw=0.8, ls="--", **style)
+        case "place":
+            ax.axvline(x[0], lw=0.8, ls="--", **style)
+
+
+def _label(ax: Axes, panel: Panel) -> None:
+    """Users' text must not be read as mathematics."""
+    axis = panel.axis
+    unit = f" ({axis.unit}s)" if isinstance(axis.origin, pd.Timedelta) else ""
+    ax.set_xlabel(axis.name + unit, parse_math=False)
+    ax.set_ylabel(panel.y_label, parse_math=False)
+    ax.set_title(panel.title, parse_math=False, loc="left", fontsize="medium")
+    ax.spines[["top", "right"]].set_visible(False)
+    if isinstance(axis.origin, pd.Timestamp):
+        from matplotlib.dates import ConciseDateFormatter
+
+        ax.xaxis_date(axis.origin.tz)
+        locator = ax.xaxis.get_major_locator()
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=axis.origin.tz))

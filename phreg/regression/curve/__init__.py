@@ -1,0 +1,1 @@
+"""The smoothed curve: its support, bandwidth, level, slope and turns."""

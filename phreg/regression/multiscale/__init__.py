@@ -1,0 +1,1 @@
+"""Windows, their contrasts, the significant claims, and what those prove together."""

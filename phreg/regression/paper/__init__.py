@@ -1,0 +1,1 @@
+"""The method of Kumar and Dhar, as published."""

@@ -1,0 +1,1 @@
+"""From validated data to sorted rows, adjusted for the covariates."""

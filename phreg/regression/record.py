@@ -1,0 +1,151 @@
+"""A fit as the plain record that R saves. docs/saved.md defines it.
+
+Users keep these, so each name here is part of a stored format, whatever the code calls it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phreg._arrays import Record, doubles
+from phreg.inputs.axis import Axis
+from phreg.inputs.regression import ArrayDesign, RegressionData
+from phreg.regression.curve.slope import SlopeCurve
+from phreg.regression.curve.support import Support
+from phreg.regression.default.fit import MultiscaleFit
+from phreg.regression.fit import Fit
+from phreg.regression.multiscale.claims import Claims
+from phreg.regression.paper.fit import PaperFit, PaperOptions
+from phreg.regression.prepare.covariates import Coefficients
+from phreg.smoothing.cells import Cells
+
+
+def write(fit: Fit) -> Record:
+    """Write a fit with text, doubles and nested dicts only."""
+    data, slope, beta = fit.data, fit.slope, fit.coefficients
+    record: Record = {
+        "model": "regression",
+        "method": fit.method,
+        "alpha": fit.alpha,
+        "response": data.response,
+        "variable": _write_axis(data.axis),
+        "rows": doubles(
+            x=data.x,
+            y=data.y,
+            covariates=data.covariates,
+            weight=data.weights,
+            cluster=data.clusters,
+        ),
+        "n_dropped": data.n_dropped,
+        "coefficients": {"term": list(data.covariate_names), "df": float(beta.df)}
+        | doubles(estimate=beta.estimate, covariance=beta.covariance, centre=beta.centre),
+        "curve": {"bandwidth": float(fit.bandwidth), "cells": _write_cells(fit.curve_cells)},
+        "slope": doubles(
+            x=slope.x, piece=slope.piece, estimate=slope.slope, half_width=slope.half_width
+        ),
+    }
+    if isinstance(fit, PaperFit):
+        epsilon, kernel, truncate, thicken, neighborhood = fit.options
+        rules = {"truncate": truncate, "thicken": thicken, "neighborhood": float(neighborhood)}
+        return record | {"paper": {"epsilon": epsilon, "kernel": kernel, **rules}}
+    assert isinstance(fit, MultiscaleFit)
+    return record | {
+        "mean": fit.mean,
+        "noise": {"cov_type": fit.cov_type, "description": fit.noise},
+        "support": doubles(lower=fit.support.lower, upper=fit.support.upper),
+        "cells": _write_cells(fit.cells),
+        "claims": {"slope": _write_claims(fit.slopes), "bend": _write_claims(fit.bends)},
+    }
+
+
+def read(record: Record) -> Fit:
+    """Rebuild a fit."""
+    beta, slope = record["coefficients"], doubles(**record["slope"])
+    estimate, covariance, centre = (np.array(beta[k]) for k in ("estimate", "covariance", "centre"))
+    shared: dict[str, Any] = {
+        "data": _read_data(record),
+        "alpha": record["alpha"],
+        "bandwidth": record["curve"]["bandwidth"],
+        "curve_cells": _read_cells(record["curve"]["cells"]),
+        "slope": SlopeCurve(
+            slope["x"], slope["piece"].astype(int), slope["estimate"], slope["half_width"]
+        ),
+        "coefficients": Coefficients(estimate, covariance, beta["df"], centre),
+    }
+    if record["method"] == "paper":
+        names = "epsilon", "kernel", "truncate", "thicken", "neighborhood"
+        options = PaperOptions(*(record["paper"][name] for name in names))
+        return PaperFit(**shared, cov_type="none", options=options)
+    support = doubles(**record["support"])
+    return MultiscaleFit(
+        **shared,
+        cov_type=record["noise"]["cov_type"],
+        noise=record["noise"]["description"],
+        mean=record["mean"],
+        support=Support(support["lower"], support["upper"]),
+        cells=_read_cells(record["cells"]),
+        slopes=_read_claims(record["claims"]["slope"]),
+        bends=_read_claims(record["claims"]["bend"]),
+    )
+
+
+def _read_data(record: Record) -> RegressionData:
+    rows, axis = doubles(**record["rows"]), _read_axis(record["variable"])
+    terms = tuple(map(str, np.atleast_1d(record["coefficients"]["term"])))
+    return RegressionData(
+        y=rows["y"],
+        x=rows["x"],
+        covariates=rows.get("covariates"),
+        weights=rows.get("weight"),
+        clusters=rows["cluster"].astype(int) if "cluster" in rows else None,
+        response=record["response"],
+        axis=axis,
+        covariate_names=terms,
+        index=pd.RangeIndex(len(rows["y"])),
+        n_dropped=int(record["n_dropped"]),
+        design=ArrayDesign((axis.name, *terms)),
+    )
+
+
+def _write_axis(axis: Axis) -> Record:
+    if axis.unit is None:
+        return {"name": axis.name, "kind": "number"}
+    zone = getattr(axis.origin, "tz", None)
+    return {
+        "name": axis.name,
+        "kind": "duration" if isinstance(axis.origin, pd.Timedelta) else "time",
+        "origin": axis.origin.isoformat(),
+        "zone": str(zone or ""),
+        "unit": axis.unit,
+        "whole_days": bool(axis.whole_days),
+    }
+
+
+def _read_axis(variable: Record) -> Axis:
+    if variable["kind"] == "number":
+        return Axis(variable["name"])
+    origin = (pd.Timestamp if variable["kind"] == "time" else pd.Timedelta)(variable["origin"])
+    origin = origin.tz_convert(variable["zone"]) if variable["zone"] else origin
+    return Axis(variable["name"], origin, variable["unit"], variable["whole_days"])
+
+
+def _write_cells(c: Cells) -> Record:
+    return doubles(count=c.count, weight=c.weight, x=c.x, y=c.y, lower=c.lower, upper=c.upper)
+
+
+def _read_cells(stored: Record) -> Cells:
+    c = doubles(**stored)
+    count = c["count"].astype(int)
+    return Cells(count.cumsum() - count, count, c["weight"], c["x"], c["y"], c["lower"], c["upper"])
+
+
+def _write_claims(claims: Claims) -> Record:
+    return doubles(sign=claims.sign, first=claims.first, last=claims.last, pvalue=claims.pvalue)
+
+
+def _read_claims(stored: Record) -> Claims:
+    c = doubles(**stored)
+    return Claims(c["sign"].astype(int), c["first"].astype(int), c["last"].astype(int), c["pvalue"])

@@ -1,0 +1,216 @@
+saved_format <- 2L
+
+# A fit in today's format. Every function that reads a fit starts here.
+current <- function(fit) {
+  if (fit$format > saved_format) {
+    fail(
+      "This fit was saved in format ", fit$format, " by a newer phreg; this one reads formats up ",
+      "to ", saved_format, ". Upgrade phreg."
+    )
+  }
+  if (fit$format < saved_format) upgrade(fit) else fit
+}
+
+# Turns format 1 into format 2. It needs no Python, and only this file knows format 1.
+upgrade <- function(fit) {
+  if (inherits(fit, "curve_comparison")) {
+    shown <- utils::head(fit$fits, 24)
+    y_range <- range(lapply(shown, function(own) own$points$y))
+    fit$panels <- unname(Map(old_fit_panel, shown, names(shown), list(y_range)))
+    fit$fits <- lapply(fit$fits, upgrade)
+  } else if (inherits(fit, "ph_regression")) {
+    fit$record <- old_curve_record(old_values(fit$state))
+    fit$panels <- list(
+      fit = old_fit_panel(fit, "Fit", range(fit$points$y)),
+      derivative = old_slope_panel(fit),
+      barcode = old_barcode_panel(fit, fit$slope_name)
+    )
+    fit$curve <- fit$curve[c("x", "estimate", "lower", "upper")]
+  } else {
+    fit$record <- old_density_record(old_values(fit$state))
+    fit$panels <- old_density_panels(fit)
+  }
+  fit[c("state", "points", "turn_heights", "slope_name", "grid", "limits")] <- NULL
+  fit$format <- 2L
+  fit
+}
+
+# Format 1 tagged each list with a type, and held arrays flat, row by row.
+old_values <- function(state) {
+  if (!is.list(state)) {
+    return(state)
+  }
+  parts <- lapply(state[names(state) != "type"], old_values)
+  names(parts) <- sub("^_", "", names(parts))
+  switch(state$type,
+    array = aperm(array(state$values, rev(state$shape))),
+    items = unname(parts),
+    Timestamp = c(parts, kind = "time"),
+    Timedelta = c(parts, kind = "duration"),
+    parts
+  )
+}
+
+old_curve_record <- function(state) {
+  data <- state$data
+  cells <- function(old) old[c("count", "weight", "x", "y", "lower", "upper")]
+  slope <- function(old) stats::setNames(old, c("x", "piece", "estimate", "half_width"))
+  axis <- data$axis
+  variable <- list(name = axis$name, kind = c(axis$origin$kind, "number")[1])
+  if (!is.null(axis$unit)) {
+    time <- list(origin = axis$origin$text, zone = c(axis$origin$zone, "")[1])
+    variable <- c(variable, time, axis[c("unit", "whole_days")])
+  }
+  rows <- data[c("x", "y", "covariates", "weights", "clusters")]
+  names(rows)[4:5] <- c("weight", "cluster")
+  record <- list(
+    model = "regression", alpha = state$alpha, response = data$response, variable = variable,
+    rows = Filter(Negate(is.null), rows), n_dropped = data$n_dropped
+  )
+  fit <- state[["fit"]]
+  if (is.null(fit)) {
+    none <- array(0, 0)
+    return(c(record, list(
+      method = "paper",
+      coefficients = list(
+        term = list(), df = Inf, estimate = none, covariance = matrix(0, 0, 0), centre = none
+      ),
+      curve = list(bandwidth = state$bandwidth, cells = cells(state$cells)),
+      slope = slope(state$slopes),
+      paper = state[c("epsilon", "kernel", "truncate", "thicken", "neighborhood")]
+    )))
+  }
+  c(record, list(
+    method = "multiscale",
+    coefficients = c(list(term = data$covariate_names), fit$coefficients),
+    curve = list(bandwidth = fit$bandwidth, cells = cells(fit$curve_cells)),
+    slope = slope(fit[["curve"]]),
+    mean = fit$level,
+    noise = list(cov_type = fit$cov_type, description = fit$noise),
+    support = fit$ground[c("lower", "upper")],
+    cells = cells(fit$cells),
+    claims = list(slope = fit$slopes, bend = fit$bends)
+  ))
+}
+
+old_density_record <- function(state) {
+  record <- list(method = state$method, sample = state$sample[c("names", "values", "kept")])
+  found <- state$found
+  if (is.null(found)) {
+    return(c(record, list(
+      model = "kde", bandwidth_matrix = state$matrix, bars = state$bumps,
+      search = list(multiple = state$multiples, loss = state$losses)
+    )))
+  }
+  c(record, found[c("n_modes", "labels")], list(
+    model = "modes", alpha = state$alpha,
+    bars = found[c("birth", "death", "birth_place", "death_place")],
+    density = list(axes = found$axes, values = found$density)
+  ))
+}
+
+# Format 1 held no panels, so they are made from the tables that it did hold.
+old_layer <- function(mark, colour, ..., label = "") {
+  columns <- lapply(list(...), function(column) if (is.array(column)) c(column) else column)
+  if (length(columns[[1]])) {
+    list(list(mark = mark, colour = colour, label = label, table = as.data.frame(columns)))
+  }
+}
+
+old_panel <- function(title, x_label, y_label, layers, ...) {
+  panel <- list(title = title, x_label = x_label, y_label = y_label, y_ticks = TRUE)
+  c(utils::modifyList(panel, list(...)), list(layers = unname(layers)))
+}
+
+old_thinned <- function(rows) rows[seq(1, nrow(rows), nrow(rows) %/% 5000 + 1), , drop = FALSE]
+
+old_pieces <- function(fit, layers) do.call(c, lapply(split(fit$curve, fit$curve$piece), layers))
+
+old_fit_panel <- function(fit, title, y_range) {
+  points <- old_thinned(fit$points)
+  strips <- function(sign, label, colour) {
+    own <- fit$monotonicity$table[fit$monotonicity$table$sign == sign, ]
+    y <- y_range[1] - diff(y_range) * (0.08 - 0.02 * sign)
+    top <- y + 0.028 * diff(y_range)
+    old_layer("boxes", colour, x = own$lower, x_end = own$upper, y = y, y_end = top, label = label)
+  }
+  turns <- function(kind, mark) {
+    own <- cbind(fit$modality$table, y = as.double(fit$turn_heights))
+    own <- own[own$kind == kind, ]
+    c(
+      old_layer("intervals", "#009E73", x = own$lower, x_end = own$upper, y = own$y),
+      old_layer(mark, "#009E73", x = own$location, y = own$y, label = kind)
+    )
+  }
+  response <- paste0(names(fit$model)[1], if (nrow(fit$coefficients)) " (adjusted)")
+  old_panel(paste0(title, ": ", fit$monotonicity$verdict), fit$curve_name, response, c(
+    old_layer("points", "#999999", x = points$x, y = points$y),
+    old_pieces(fit, function(own) old_layer("line", "#1A1A1A", x = own$x, y = own$fit)),
+    strips(1, "rises", "#0072B2"), strips(-1, "falls", "#D55E00"),
+    turns("peak", "up"), turns("valley", "down")
+  ))
+}
+
+old_slope_panel <- function(fit) {
+  band <- function(own) old_layer("band", "#C4E5F7", x = own$x, y = own$lower, y_end = own$upper)
+  old_panel("Slope", fit$curve_name, fit$slope_name, c(
+    if (fit$method != "paper") old_pieces(fit, band),
+    old_layer("level", "#999999", y = 0),
+    old_pieces(fit, function(own) old_layer("line", "#1A1A1A", x = own$x, y = own$estimate))
+  ))
+}
+
+old_barcode_panel <- function(fit, quantity) {
+  bars <- fit$barcode[sort(utils::head(order(!fit$barcode$significant), 30)), ]
+  boxes <- function(keep, colour, label) {
+    y <- 0.75 - which(keep)
+    x <- bars[keep, c("death", "birth")]
+    old_layer("boxes", colour, x = x[[1]], x_end = x[[2]], y = y, y_end = y + 0.5, label = label)
+  }
+  layers <- c(
+    boxes(bars$significant, "#1A1A1A", "significant"),
+    boxes(!bars$significant, "#B3B3B3", "not significant")
+  )
+  limits <- c(0.25 - max(nrow(bars), 4), 0.75)
+  old_panel("Barcode", quantity, "bars", layers, y_limits = limits, y_ticks = FALSE)
+}
+
+old_density_panels <- function(fit) {
+  names <- names(fit$model)
+  axes <- lapply(fit$grid$axes, as.double)
+  pair_panel <- function(pair) {
+    rows <- as.data.frame(numeric_columns(fit$model[pair]), col.names = c("x", "y"))
+    colours <- c("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")
+    rows$colour <- if (length(fit$labels)) colours[(fit$labels - 1) %% 5 + 1] else "#999999"
+    rows <- old_thinned(rows)
+    points <- lapply(split(rows, rows$colour), function(own) {
+      old_layer("points", own$colour[1], x = own$x, y = own$y)
+    })
+    contours <- if (length(axes)) {
+      heights <- matrix(fit$grid$values, length(axes[[1]]))
+      lines <- grDevices::contourLines(axes[[1]], axes[[2]], heights, nlevels = 6)
+      lapply(lines, function(line) old_layer("contour", "#1A1A1A", x = line$x, y = line$y))
+    }
+    modes <- old_layer("up", "#D55E00", x = fit$modes[[pair[1]]], y = fit$modes[[pair[2]]])
+    old_panel(
+      "Density", names[pair[1]], names[pair[2]], c(do.call(c, c(points, contours)), modes),
+      x_limits = fit$limits[, pair[1]], y_limits = fit$limits[, pair[2]]
+    )
+  }
+  panels <- if (length(names) > 1) {
+    utils::combn(length(names), 2, pair_panel, simplify = FALSE)
+  } else {
+    modes <- stats::approx(axes[[1]], as.double(fit$grid$values), fit$modes[[1]])
+    list(old_panel("Density", names, "density", x_limits = fit$limits[, 1], c(
+      old_layer("line", "#1A1A1A", x = axes[[1]], y = fit$grid$values),
+      old_layer("up", "#D55E00", x = modes$x, y = modes$y)
+    )))
+  }
+  if (inherits(fit, "density_modes")) {
+    return(c(panels, list(old_barcode_panel(fit, "density"))))
+  }
+  c(panels, list(old_panel("Loss", "bandwidth", "loss", c(
+    old_layer("points", "#1A1A1A", x = fit$loss$bandwidth, y = fit$loss$loss),
+    old_layer("place", "#D55E00", x = det(fit$bandwidth_matrix)^(0.5 / length(names)))
+  ))))
+}
