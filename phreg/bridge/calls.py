@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phreg import DensityModes, TopologicalKDE
+from phreg._arrays import Record
 from phreg.bridge.tables import from_seconds, on_axis, plain_panel, plain_table
 from phreg.inputs.axis import Axis
 from phreg.inputs.regression import RegressionData, read_arrays
@@ -20,27 +21,18 @@ from phreg.regression.groups.fits import fit_groups
 from phreg.regression.methods import fit_curve
 from phreg.regression.results import PHRegressionResults
 
-Plain = dict[str, Any]
-_WHOLE_NUMBERS = {
-    "rng",
-    "bins",
-    "thickening",
-    "grid_size",
-    "steps",
-    "derivative",
-    "grid_length",
-    "dimension",
-    "n_jobs",
-}
+_WHOLE_NUMBERS = "rng bins thickening grid_size steps derivative grid_length dimension n_jobs"
 
 
-def regression(data: Plain, options: Plain) -> Plain:
+def regression(data: Record, options: Record) -> Record:
     """Fit one curve."""
     rows = _regression_data(data)
     return _regression(fit_curve(rows, **_options(options, rows.axis)))
 
 
-def comparison(whole: Plain, groups: list[Plain], labels: Any, by: str, options: Plain) -> Plain:
+def comparison(
+    whole: Record, groups: list[Record], labels: Any, by: str, options: Record
+) -> Record:
     """Fit a curve to each group."""
     axis = _regression_data(whole).axis
     readers = {
@@ -58,7 +50,7 @@ def comparison(whole: Plain, groups: list[Plain], labels: Any, by: str, options:
     }
 
 
-def density(model: str, columns: list[Any], names: Any, options: Plain) -> Plain:
+def density(model: str, columns: list[Any], names: Any, options: Record) -> Record:
     """Fit "density_modes" or "topological_kde"."""
     sample = pd.DataFrame(np.column_stack(columns), columns=np.atleast_1d(names))
     builder: Any = DensityModes if model == "density_modes" else TopologicalKDE
@@ -69,10 +61,8 @@ def density(model: str, columns: list[Any], names: Any, options: Plain) -> Plain
         "panels": [plain_panel(panel) for panel in result.panels()],
     }
     if model == "density_modes":
-        return plain | {
-            "record": modes_record.write(result),
-            "labels": result.labels.to_numpy(float),
-        }
+        labels = result.labels.to_numpy(float)
+        return plain | {"record": modes_record.write(result), "labels": labels}
     return plain | {
         "record": kde_record.write(result),
         "loss": plain_table(result.loss),
@@ -80,7 +70,7 @@ def density(model: str, columns: list[Any], names: Any, options: Plain) -> Plain
     }
 
 
-def ask(record: Plain, question: str, options: Plain) -> Any:
+def ask(record: Record, question: str, options: Record) -> Any:
     """Call a method of a stored result, and flatten its answer."""
     options = _options(options)
     if record["model"] != "regression":
@@ -94,7 +84,7 @@ def ask(record: Plain, question: str, options: Plain) -> Any:
     return _plain_answer(getattr(PHRegressionResults(fit), question)(**options))
 
 
-def predict(record: Plain, columns: list[Any]) -> Any:
+def predict(record: Record, columns: list[Any]) -> Any:
     """Evaluate a stored curve or density at new rows."""
     if record["model"] == "kde":
         return kde_record.read(record).pdf(np.column_stack(columns))
@@ -104,7 +94,7 @@ def predict(record: Plain, columns: list[Any]) -> Any:
     return predicted.to_numpy(copy=True)
 
 
-def _regression_data(data: Plain, axis: Axis | None = None) -> RegressionData:
+def _regression_data(data: Record, axis: Axis | None = None) -> RegressionData:
     names = np.atleast_1d(data["names"])
     x = from_seconds(data["columns"][0], data["kind"], data.get("zone"))
     exog = pd.DataFrame(dict(enumerate([x, *map(np.atleast_1d, data["columns"][1:])])))
@@ -115,11 +105,11 @@ def _regression_data(data: Plain, axis: Axis | None = None) -> RegressionData:
     return read_arrays(y, exog.set_axis(names, axis=1), weights, groups, "drop", axis)
 
 
-def _options(options: Any, axis: Axis | None = None) -> Plain:
+def _options(options: Any, axis: Axis | None = None) -> Record:
     """R sends 999 as a double, an empty list for no options, and seconds for a span of time."""
     ready = {name: value for name, value in dict(options).items() if value is not None}
     for name, value in ready.items():
-        if name in _WHOLE_NUMBERS and isinstance(value, float) and value.is_integer():
+        if name in _WHOLE_NUMBERS.split() and isinstance(value, float) and value.is_integer():
             ready[name] = int(value)
         elif name in ("bandwidth", "neighborhood") and axis is not None and axis.unit:
             ready[name] = pd.Timedelta(seconds=value)
@@ -130,7 +120,7 @@ def _region(ends: Any, axis: Axis) -> tuple[Any, ...]:
     return tuple(on_axis(end, axis).tolist()[0] if np.isfinite(end) else None for end in ends)
 
 
-def _common(result: Any) -> Plain:
+def _common(result: Any) -> Record:
     return {
         "method": result.method,
         "nobs": result.nobs,
@@ -138,7 +128,7 @@ def _common(result: Any) -> Plain:
     }
 
 
-def _regression(fit: Fit) -> Plain:
+def _regression(fit: Fit) -> Record:
     result = PHRegressionResults(fit)
     return _common(result) | {
         "summary": str(result.summary()),
@@ -155,7 +145,7 @@ def _regression(fit: Fit) -> Plain:
     }
 
 
-def _plain_answer(answer: Any) -> Plain:
+def _plain_answer(answer: Any) -> Record:
     """An answer's table, with whichever of the scalar attributes it has."""
     if isinstance(answer, pd.DataFrame):
         return {"table": plain_table(answer)}

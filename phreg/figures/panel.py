@@ -1,7 +1,5 @@
 """A plot's content. matplotlib, base R and ggplot2 draw these tables and decide nothing."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """The validated data of a regression."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

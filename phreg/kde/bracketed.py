@@ -1,7 +1,5 @@
 """The default method: the least loss among bandwidths near a plug-in pilot."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phreg._arrays import Floats, sort_with_order

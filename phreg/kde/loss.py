@@ -1,7 +1,5 @@
 """The loss of Tanweer and Khasawneh: a soft count of the bars, less their total persistence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

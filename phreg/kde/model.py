@@ -1,7 +1,5 @@
 """TopologicalKDE: the model that users build."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

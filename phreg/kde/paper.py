@@ -1,7 +1,5 @@
 """The gradient descent of Tanweer and Khasawneh (arXiv 2512.08895), as published."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, reduce
 

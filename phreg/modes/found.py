@@ -1,7 +1,5 @@
 """What either method finds, in the data's units."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Smoothed counts over a ladder of scales, each with its barcode scored against noise."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import comb

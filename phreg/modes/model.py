@@ -1,7 +1,5 @@
 """DensityModes: the model that users build."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from phreg.inputs.options import check_alpha, method_options

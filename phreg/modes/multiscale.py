@@ -1,7 +1,5 @@
 """The default method: collect the significant peaks of every scale, and describe each."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

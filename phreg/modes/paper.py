@@ -1,7 +1,5 @@
 """The method of Henneuse (arXiv 2407.15449), section 4 and Appendix B, as published."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What either method finds. Results, displays and the stored record read only this."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple

@@ -1,7 +1,5 @@
 """Checking a fit's options, and passing the data to the chosen method."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from phreg.inputs.options import check_alpha, check_choice, check_positive, method_options

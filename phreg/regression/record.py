@@ -3,8 +3,6 @@
 Users keep these, so each name here is part of a stored format, whatever the code calls it.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The answers that users get: verdicts, peak counts and confidence sets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The classical bandwidth selectors, each as a bandwidth matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Plug-in bandwidths: those that minimise an estimate of the asymptotic squared error."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

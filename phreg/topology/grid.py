@@ -1,7 +1,5 @@
 """Persistence of the superlevel sets of a grid, whose cells touch at faces, edges and corners."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
 

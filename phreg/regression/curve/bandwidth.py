@@ -1,7 +1,5 @@
 """Choosing the bandwidth from the data."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phreg.regression.curve.support import Support, bulk

@@ -1,7 +1,5 @@
 """The smoothed curve itself."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phreg._arrays import Floats

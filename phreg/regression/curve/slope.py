@@ -1,7 +1,5 @@
 """The smoothed slope on a grid, with its band."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Peaks and valleys: proved by the claims, and located on the curve."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

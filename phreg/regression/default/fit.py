@@ -1,7 +1,5 @@
 """The fit of the default method, and how it is read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

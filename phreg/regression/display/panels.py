@@ -1,7 +1,5 @@
 """What the plots of a curve show."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

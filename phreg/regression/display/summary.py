@@ -1,7 +1,5 @@
 """The summary of a regression."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

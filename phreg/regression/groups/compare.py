@@ -1,7 +1,5 @@
 """One curve for each group, with the error rate held over all of them."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -103,25 +103,9 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
             row = self._row(group)
             peak = "" if np.isnan(row["peak"]) else data.axis.show(row["peak"], highest - lowest)
             counts = ("" if row["note"] else str(row[name]) for name in ("n_peaks", "n_valleys"))
-            rows.append(
-                [
-                    group_name(group),
-                    f"{row['nobs']:,}",
-                    row["monotonicity"],
-                    row["convexity"],
-                    *counts,
-                    peak,
-                ]
-            )
-        headers = [
-            ", ".join(self.by),
-            "n",
-            "monotonicity",
-            "convexity",
-            "peaks",
-            "valleys",
-            "top peak",
-        ]
+            verdicts = row["monotonicity"], row["convexity"]
+            rows.append([group_name(group), f"{row['nobs']:,}", *verdicts, *counts, peak])
+        headers = ["n", "monotonicity", "convexity", "peaks", "valleys", "top peak"]
         notes = [
             f"With {show_level(self.alpha)} confidence no claim about slope is false in any group, "
             "and likewise for bends. Counts are lower bounds. Different verdicts do not show that "
@@ -131,7 +115,7 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
             notes.append(f"Serial correlation is allowed for in {counted(serial, 'group')}.")
         if len(self) < len(self._groups.outcomes):
             notes.append("The notes in .to_frame() say why a group was not fitted.")
-        table = Table.of_first(_MOST_ROWS, rows, headers, ".to_frame()")
+        table = Table.of_first(_MOST_ROWS, rows, [", ".join(self.by), *headers], ".to_frame()")
         return Summary("PH Regression by Group", (Table.of_facts(facts), table, " ".join(notes)))
 
     def plot(self, groups: Sequence[Any] | None = None) -> Figure:

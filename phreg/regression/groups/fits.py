@@ -1,7 +1,5 @@
 """Fitting each group at its share of alpha."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial

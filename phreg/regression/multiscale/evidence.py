@@ -1,7 +1,5 @@
 """From significant windows to stretches of evidence, and chains that alternate in sign."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the tests and the band need to know about the noise."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Noise that is correlated within clusters."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.sparse import csr_array
 

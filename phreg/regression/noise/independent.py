@@ -1,7 +1,5 @@
 """Independent noise whose variance may change along x."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from phreg._arrays import Floats

@@ -1,7 +1,5 @@
 """Noise that is correlated along x, and its covariance in the cell means."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.linalg import matmul_toeplitz
 

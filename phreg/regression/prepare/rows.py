@@ -1,7 +1,5 @@
 """The rows in order of x, centred and adjusted for the covariates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
