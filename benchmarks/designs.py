@@ -121,7 +121,7 @@ def errors(scale: float) -> list[Row]:
     rows = []
     for name, draw in STUDIES.items():
         slope, bend, covered = repeat(name, partial(trial, draw), 1000 * scale).mean(axis=0)
-        found = repeat(name, partial(power_trial, draw), 200 * scale).mean()
+        found = repeat(name, partial(power_trial, draw), 600 * scale).mean()
         shares = {
             "False slope": slope,
             "False bend": bend,

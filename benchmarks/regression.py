@@ -25,10 +25,11 @@ def is_false(truth: Any, order: int, sign: Any, lower: Any, upper: Any) -> bool:
 
 def false_claims(result: Any, truth: Any) -> list[bool]:
     """Check every significant window, since a region can bring out any of them."""
-    cells = result._fit.cells
+    fit = result._fit
+    shown = [claims.where(claims.pvalue <= fit.alpha) for claims in (fit.slopes, fit.bends)]
     return [
-        is_false(truth, order, claims.sign, cells.lower[claims.first], cells.upper[claims.last])
-        for order, claims in ((1, result._fit.slopes), (2, result._fit.bends))
+        is_false(truth, order, own.sign, fit.cells.lower[own.first], fit.cells.upper[own.last])
+        for order, own in enumerate(shown, 1)
     ]
 
 
@@ -80,8 +81,7 @@ def power_trial(curve: Curve, rng: np.random.Generator) -> list[bool]:
 def power(scale: float) -> list[Row]:
     rows = []
     for curve in SIGNALS + EVENLY_SPACED:
-        runs = 2000 if curve in SIGNALS else 400
-        found, *false = repeat(curve.key, partial(power_trial, curve), runs * scale).mean(axis=0)
+        found, *false = repeat(curve.key, partial(power_trial, curve), 2000 * scale).mean(axis=0)
         rows.append(
             {
                 "Truth": curve.name,
@@ -95,9 +95,10 @@ def power(scale: float) -> list[Row]:
     return rows
 
 
-def smoothed_slope(points: Any, x: Any, mean: Any, bandwidth: float) -> Any:
-    """The local-linear slope of the true means, by brute force."""
-    weight = np.exp(-(((points[:, None] - x) / bandwidth) ** 2) / 2)
+def smoothed_slope(result: Any, points: Any, x: Any, mean: Any) -> Any:
+    """The local-linear slope of the true means, by brute force on the fit's kernel scale."""
+    position = result._fit.smoother.position
+    weight = np.exp(-((position(points)[:, None] - position(x)) ** 2) / 2)
     offset = x - (weight @ x / weight.sum(axis=1))[:, None]
     return (weight * offset) @ mean / (weight * offset**2).sum(axis=1)
 
@@ -107,7 +108,7 @@ def coverage_trial(curve: Curve, binary: bool, rng: np.random.Generator) -> list
     y = rng.random(len(x)) < curve.truth(x) if binary else y
     result = PHRegression(y, x).fit(cov_type="robust" if binary else "auto")
     band = result.derivative()
-    slope = smoothed_slope(band["x"].to_numpy(), x, curve.truth(x), result.bandwidth)
+    slope = smoothed_slope(result, band["x"].to_numpy(), x, curve.truth(x))
     bars = np.column_stack([slope[ends] for ends in line_persistence(slope)])
     hoeffding = result.conf_set("hoeffding", bounds=(0, 1)).contains(bars) if binary else np.nan
     grid = np.linspace(x[0], x[-1], 2001)

@@ -2,21 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from helpers import reading
-from scipy.linalg import toeplitz
-from scipy.signal import lfilter
+from helpers import local_linear, reading
 
 from phreg import PHRegression
-from phreg.regression.noise.autoregression import Autoregression
-from phreg.regression.noise.serial import _block_sums
 
 
 def claims(results):
     return sum(result.monotonicity().verdict != "inconclusive" for result in results)
-
-
-def ar1(rng, rho, n):
-    return lfilter([1], [1, -rho], rng.normal(size=n + 100))[100:]
 
 
 @pytest.fixture
@@ -81,6 +73,24 @@ def test_proportions_with_their_trials(rng):
     assert reading(PHRegression(data["p"], x, weights=trials / 1e6).fit()) == reading(result)
 
 
+def test_whole_weights_smooth_as_that_many_rows_would(hill, rng):
+    counts = rng.integers(1, 4, 100)
+    weighted = PHRegression(hill["y"][:100], hill["x"][:100], weights=counts).fit(bandwidth=1)
+    rows = hill.loc[np.repeat(np.arange(100), counts)]
+    expected = local_linear([2, 5, 8], rows["x"], rows["y"], 1)[0]
+    assert weighted.predict([2, 5, 8]).to_numpy() == pytest.approx(expected)
+
+
+def test_slopes_that_differ_by_cluster_are_not_a_common_slope(rng):
+    def fit(n_clusters):
+        cluster, x = np.repeat(np.arange(n_clusters), 60), rng.random(60 * n_clusters)
+        y = rng.normal(0, 6, n_clusters)[cluster] * (x - 0.5) + rng.normal(size=len(x))
+        return PHRegression(y, x, groups=cluster).fit()
+
+    assert claims(fit(20) for _ in range(30)) <= 3
+    assert claims(fit(4) for _ in range(60)) <= 6
+
+
 def test_weights_unrelated_to_precision_give_no_false_claims(rng):
     models = [
         PHRegression(rng.normal(size=300), rng.random(300), weights=rng.lognormal(size=300))
@@ -118,37 +128,6 @@ def test_clusters_keep_a_real_peak_whatever_their_labels(hill, rng):
     pd.testing.assert_frame_equal(result.derivative(), shuffled.derivative())
 
 
-def test_serial_noise_is_detected_and_stops_false_claims(rng):
-    models = [PHRegression(ar1(rng, 0.6, 300), np.arange(300)) for _ in range(40)]
-    results = [model.fit() for model in models]
-    assert {result.cov_type for result in results} == {"serial"}
-    assert "serially correlated" in str(results[0].summary())
-    assert claims(results) <= 6
-    assert claims(model.fit(cov_type="robust") for model in models) >= 30
-
-
-def test_signal_does_not_pass_for_correlation(rng):
-    x = rng.random(300)
-    model = PHRegression(np.sin(20 * x) + rng.normal(0, 0.05, 300), x)
-    assert (model.fit().cov_type, model.fit().modality().n_peaks) == ("robust", 3)
-    assert model.fit(cov_type="serial").monotonicity().verdict == "non-monotone"
-
-
-@pytest.mark.parametrize(
-    ("truth", "verdict"),
-    [
-        (lambda t: 5.0 * (t > 120), "increasing"),
-        (lambda t: 2 * np.exp(-((t - 120) ** 2) / 18), "non-monotone"),
-        (lambda t: np.sin(2 * np.pi * t / 12), "non-monotone"),
-    ],
-)
-def test_steps_spikes_and_seasons_survive_in_a_time_series(truth, verdict, rng):
-    t = np.arange(240)
-    assert (
-        PHRegression(truth(t) + rng.normal(0, 0.1, 240), t).fit().monotonicity().verdict == verdict
-    )
-
-
 def test_subject_effects_with_staggered_visits(rng):
     subject = np.repeat(np.arange(50), 3)
     age = rng.uniform(20, 60, 50)[subject] + np.tile([0, 2, 4], 50)
@@ -163,30 +142,14 @@ def test_subject_effects_with_staggered_visits(rng):
     )
 
 
-def test_slow_noise_under_white_noise_keeps_its_long_run_variance(rng):
-    series = 0.5 * ar1(rng, 0.9, 20_000) + rng.normal(size=20_000)
-    autocovariance = Autoregression.fit(series - series.mean(), 1).autocovariance()
-    assert 2 * autocovariance.sum() - autocovariance[0] == pytest.approx(26, rel=0.25)
-
-
-def test_autoregression_recovers_its_coefficients(rng):
-    series = lfilter([1], [1, -0.5, -0.3], rng.normal(size=20_000))
-    model = Autoregression.fit(series - series.mean(), 1)
-    assert model.coefficients[:2] == pytest.approx([0.5, 0.3], abs=0.03)
-    assert model.autocovariance()[0] == pytest.approx(series.var(), rel=0.02)
-
-
-def test_block_sums_match_the_full_matrix():
-    autocovariance, edges = 0.7 ** np.arange(12), np.array([0, 1, 5, 12])
-    member = np.repeat(np.eye(3), np.diff(edges), axis=0)
-    assert _block_sums(autocovariance, edges) == pytest.approx(
-        member.T @ toeplitz(autocovariance) @ member
-    )
-
-
 @pytest.mark.parametrize(
     ("formula", "options"),
-    [("y ~ x + age", {}), ("y ~ x", {"weights": "x"}), ("y ~ x", {"groups": "site"})],
+    [
+        ("y ~ x + age", {}),
+        ("y ~ x", {"weights": "x"}),
+        ("y ~ x", {"groups": "site"}),
+        ("y ~ x", {"time": "x"}),
+    ],
 )
 def test_the_paper_method_refuses_designs(study, formula, options):
     with pytest.raises(ValueError, match="method='paper' covers y ~ x"):

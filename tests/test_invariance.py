@@ -22,6 +22,8 @@ def make_table():
         | {"y": hill + rng.normal(0, 0.5, n), "y_z": hill + z + rng.normal(0, 0.5, n)}
         | {"y_serial": hill + lfilter([0.3], [1, -0.6], rng.normal(size=n))}
         | {"x_sample": side + rng.normal(size=n), "y_sample": side + rng.normal(size=n)}
+        | {"t": (t := rng.permutation(n)), "y_timed": hill + np.sin(t / 9) + rng.normal(0, 0.3, n)}
+        | {"x_year": np.arange(n) // 8, "y_year": hill + rng.normal(0, 0.5, 30)[np.arange(n) // 8]}
     )
 
 
@@ -43,6 +45,8 @@ MODELS = {
     "weights": curve("y ~ x", weights="w"),
     "clusters": curve("y_z ~ x + z", groups="cluster", weights="w"),
     "serial": curve("y_serial ~ x_even"),
+    "time": curve("y_timed ~ x + z", time="t"),
+    "shared": curve("y_year ~ x_year"),
     "paper": curve("y ~ x_tied", "paper"),
     "groups": lambda data: compare_curves("y ~ x", data, by="site"),
     "modes": density(DensityModes, "~ x_sample"),

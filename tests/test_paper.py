@@ -53,6 +53,15 @@ def test_modality_and_convexity_rules(kernel, rng):
     )
 
 
+def test_a_bar_is_significant_beyond_five_root_two_z():
+    for epsilon in (0.001, 0.003):
+        result = cars(bandwidth=15.5, epsilon=epsilon)
+        bar = result.barcode().to_frame().iloc[0]
+        assert (
+            bar["significant"] == (bar["persistence"] > 5 * 2**0.5 * epsilon) == (epsilon < 0.002)
+        )
+
+
 def test_constant_response():
     model = PHRegression(np.full(30, 0.1), np.arange(30))
     assert model.fit("paper", bandwidth=3).monotonicity().verdict == "inconclusive"

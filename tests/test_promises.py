@@ -87,6 +87,33 @@ def test_only_modes_are_significant_bars_of_a_density(rng):
         assert bars["significant"].sum() == result.n_modes == 1 < len(bars)
 
 
+def test_stray_bumps_of_a_kde_are_rarely_modes(rng):
+    assert sum(TopologicalKDE(rng.random(400)).fit().n_modes > 1 for _ in range(100)) <= 3
+
+
+def test_a_kde_modes_prominence_is_its_height_over_the_saddle(rng):
+    result = TopologicalKDE(rng.normal(size=2000) + np.repeat([0, 4], [1200, 800])).fit()
+    density = result.pdf(np.linspace(*result.locations[:, 0], 200))
+    assert result.to_frame()["prominence"][1] == pytest.approx(
+        density[-1] - density.min(), rel=0.05
+    )
+
+
+def test_one_wild_row_is_no_evidence(rng):
+    def fit():
+        y = rng.normal(size=200)
+        y[rng.integers(3)] = 14
+        return PHRegression(y, np.sort(rng.random(200))).fit(cov_type="robust")
+
+    assert sum(fit().monotonicity().verdict != "inconclusive" for _ in range(40)) <= 4
+
+
+def test_skew_that_grows_along_x_rarely_passes_for_a_fall(rng):
+    log_sd = np.linspace(0.2, 1.8, 300)
+    models = [PHRegression(rng.lognormal(-(log_sd**2) / 2, log_sd), log_sd) for _ in range(200)]
+    assert sum(m.fit(cov_type="robust").monotonicity().pvalue <= 0.05 for m in models) <= 18
+
+
 def test_both_density_models_find_a_shallow_dip(rng):
     samples = rng.normal(size=(10, 1000)) + np.repeat([0, 3.4], 500)
     for model in (DensityModes, TopologicalKDE):

@@ -2,7 +2,6 @@ import pickle
 import tracemalloc
 
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import gudhi_bars, local_linear, reading
 from hypothesis import given
@@ -30,8 +29,10 @@ def test_motorcycle_valley(mcycle):
     assert valley["lower"] < 20 < valley["location"] < 22 < valley["upper"]
 
 
-def test_slope_and_fit_match_brute_force(mcycle):
-    data, band = datasets.load("mcycle"), mcycle.derivative()
+def test_slope_and_fit_match_brute_force():
+    data = datasets.load("mcycle").query("times < 45")  # the kernel widens in the thin tail
+    mcycle = PHRegression(data["accel"], data["times"]).fit(bandwidth=2)
+    band = mcycle.derivative()
     arguments = data["times"], data["accel"], mcycle.bandwidth
     assert band["estimate"].to_numpy() == pytest.approx(local_linear(band["x"], *arguments)[1])
     assert mcycle.fittedvalues.to_numpy() == pytest.approx(
@@ -105,14 +106,27 @@ def test_noise_sorted_within_ties_rarely_gives_a_claim(rng):
     assert sum(fit.monotonicity().verdict != "inconclusive" for fit in fits) <= 10
 
 
-def test_copied_rows_are_not_evidence(rng):
-    x, y = rng.random((2, 60))
-    rows = np.repeat(np.arange(60), rng.integers(1, 6, 60))
-    copied = PHRegression(y[rows], x[rows]).fit()
-    pd.testing.assert_frame_equal(copied.derivative(), PHRegression(y, x).fit().derivative())
-    assert f"copies of others: {len(rows) - 60} rows" in " ".join(str(copied.summary()).split())
-    counts = PHRegression(rng.poisson(3, 600), rng.integers(50, size=600)).fit()
-    assert "copies" not in str(counts.summary())
+def test_geometric_doses_are_followed_in_one_piece(rng):
+    dose = np.repeat([0, 0.01, 0.1, 1, 10, 100], 5)
+    y = 10 / (1 + dose) + rng.normal(0, 0.1, 30)
+    result = PHRegression(y, dose).fit()
+    assert result.resid.groupby(dose).mean().abs().max() < 0.3
+    assert result.predict(np.linspace(0, 100, 500)).between(-0.2, 10.2).all()
+    assert len(result.plot_fit().lines) == 1
+
+
+def test_visits_at_set_times_are_not_gaps(rng):
+    x = np.repeat([0.5, 1, 2, 4, 8, 12, 24], 12) + rng.normal(0, 0.02, 84)
+    result = PHRegression(x * np.exp(-x / 4) + rng.normal(0, 0.1, 84), x).fit()
+    assert result.predict([6, 18]).tolist() == pytest.approx([1.3, 0.3], abs=0.2)
+
+
+def test_the_chosen_bandwidth_is_near_the_best(rng):
+    x = rng.random(150)
+    truth = np.sin(12 * x)
+    y = truth + rng.normal(0, 0.3, 150)
+    errors = [np.std(local_linear(x, x, y, h)[0] - truth) for h in np.geomspace(0.01, 0.2, 12)]
+    assert np.std(PHRegression(y, x).fit().fittedvalues - truth) < 1.3 * min(errors)
 
 
 def test_two_peaks_lie_in_their_intervals(rng):
@@ -148,6 +162,8 @@ def test_panels_draw_on_the_callers_axes(mcycle):
     assert mcycle.plot_derivative(top).lines[1].get_ydata() == pytest.approx(
         mcycle.derivative()["estimate"]
     )
+    outline = top.collections[0].get_paths()[0].vertices[:, 1]
+    assert set(outline) == {*mcycle.derivative()["lower"], *mcycle.derivative()["upper"]}
     assert len(mcycle.plot_barcode(bottom).patches) == len(mcycle.barcode())
 
 

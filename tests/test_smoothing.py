@@ -45,8 +45,9 @@ def test_derivative_matches_finite_differences(kernel, shape, rng):
 
 def test_normalised_derivative_is_the_local_linear_slope(rng):
     x, y, ones = np.sort(rng.random(50)), rng.normal(size=50), np.ones(50)
-    level, slope = (matrix @ y for matrix in local_linear(x, x, ones, 0.1))
+    distances = (x - x[:, None]) / 0.1
+    level, slope = (matrix @ y for matrix in local_linear(x, x, ones, distances))
     assert np.array([level, slope]) == pytest.approx(brute_force(x, x, y, 0.1))
     ratio = nadaraya_watson(x, x, y, ones, 0.1)[1] / nadaraya_watson(x, x, x, ones, 0.1)[1]
     assert slope == pytest.approx(ratio)
-    assert hat_matrix(x - x[:, None], ones, 0.1) @ y == pytest.approx(level)
+    assert hat_matrix(x - x[:, None], ones, distances) @ y == pytest.approx(level)

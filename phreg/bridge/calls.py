@@ -10,7 +10,7 @@ from phreg import DensityModes, TopologicalKDE
 from phreg._arrays import Record
 from phreg.bridge.tables import from_seconds, on_axis, plain_panel, plain_table
 from phreg.inputs.axis import Axis
-from phreg.inputs.regression import RegressionData, read_arrays
+from phreg.inputs.regression import Extras, RegressionData, read_arrays
 from phreg.kde import record as kde_record
 from phreg.modes import record as modes_record
 from phreg.regression import record as curve_record
@@ -99,10 +99,10 @@ def _regression_data(data: Record, axis: Axis | None = None) -> RegressionData:
     x = from_seconds(data["columns"][0], data["kind"], data.get("zone"))
     exog = pd.DataFrame(dict(enumerate([x, *map(np.atleast_1d, data["columns"][1:])])))
     y = pd.Series(np.atleast_1d(data["y"]), name=data["response"])
-    weights, groups = (
-        None if data.get(k) is None else np.atleast_1d(data[k]) for k in ("weights", "groups")
+    extras = Extras(
+        *(None if (v := data.get(k)) is None else np.atleast_1d(v) for k in Extras._fields)
     )
-    return read_arrays(y, exog.set_axis(names, axis=1), weights, groups, "drop", axis)
+    return read_arrays(y, exog.set_axis(names, axis=1), extras, "drop", axis)
 
 
 def _options(options: Any, axis: Axis | None = None) -> Record:
@@ -149,7 +149,7 @@ def _plain_answer(answer: Any) -> Record:
     """An answer's table, with whichever of the scalar attributes it has."""
     if isinstance(answer, pd.DataFrame):
         return {"table": plain_table(answer)}
-    names = "verdict statement n_peaks n_valleys z radius alpha method notes derivative"
+    names = "verdict statement pvalue n_peaks n_valleys z radius alpha method notes derivative"
     plain = {name: getattr(answer, name) for name in names.split() if hasattr(answer, name)}
     table = answer.evidence if "verdict" in plain else getattr(answer, "centre", answer).to_frame()
     return plain | {"table": plain_table(table)}

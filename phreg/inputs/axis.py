@@ -96,17 +96,23 @@ class Axis:
             return float(end)
         return float(self.encode(pd.Series([end]))[0])
 
-    def show(self, value: float, span: float) -> str:
-        """Write a position with enough digits to tell it apart within `span`."""
+    def show(self, value: float, span: float, side: int = 0) -> str:
+        """Write a position with enough digits to tell it apart within `span`.
+
+        A `side` of -1 or 1 rounds down or up, so that a printed interval holds the exact one.
+        """
         if self.unit is None:
             decimals = 2 - int(np.floor(np.log10(span)))
             if decimals > 7 or abs(value) > 1e12:
                 digits = np.log10(max(abs(value) / span, 1))
                 return f"{value:.{int(digits) + 3}g}"
+            value += 0.499 * side * 10.0 ** -max(decimals, 0)
             return f"{value:z.{max(decimals, 0)}f}"
         if isinstance(self.origin, pd.Timedelta):
             return f"{self.origin.total_seconds() / _SECONDS[self.unit] + value:.4g} {self.unit}s"
         clock = "" if self.whole_days else " %H:%M" if self.unit in ("day", "hour") else " %X"
+        tick = _SECONDS["day" if self.whole_days else "minute" if "M" in clock else "second"]
+        value += (0.999 * (side > 0) + 0.0005) * tick / _SECONDS[self.unit]  # printing rounds down
         return str(self.decode(value).strftime(f"%Y-%m-%d{clock}"))
 
     def show_width(self, width: float) -> str:

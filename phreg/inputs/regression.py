@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -74,7 +74,10 @@ class ArrayDesign:
 
 @dataclass(frozen=True, eq=False)
 class RegressionData(ReadOnlyArrays):
-    """The usable rows of a regression, in the caller's order."""
+    """The usable rows of a regression, in the caller's order.
+
+    `time` orders the rows. It is declared by ``time=``, or else comes from a dated index.
+    """
 
     y: Floats
     x: Floats
@@ -87,10 +90,20 @@ class RegressionData(ReadOnlyArrays):
     index: pd.Index
     n_dropped: int
     design: FormulaDesign | ArrayDesign
+    time: Floats | None = None
+    time_declared: bool = False
+
+
+class Extras(NamedTuple):
+    """The options that give one value a row: each None, a column's name, or the values."""
+
+    weights: Any = None
+    groups: Any = None
+    time: Any = None
 
 
 def read_arrays(
-    endog: Any, exog: Any, weights: Any, groups: Any, missing: str, axis: Axis | None = None
+    endog: Any, exog: Any, extras: Extras, missing: str, axis: Axis | None = None
 ) -> RegressionData:
     """Validate arrays; the first column of `exog` is the curve's variable."""
     labelled = [v for v in (endog, exog) if isinstance(v, pd.Series | pd.DataFrame)]
@@ -103,11 +116,11 @@ def read_arrays(
     ]
     if not columns:
         raise ValueError("exog has no columns. Pass the curve's variable as its first column.")
-    keep, weights, clusters = _usable_rows([normalise(y), *columns], weights, groups, missing)
+    keep, per_row = _usable_rows([normalise(y), *columns], extras, missing)
     x, *others = (take(column, keep) for column in columns)
     design = ArrayDesign(tuple(str(column.name) for column in columns))
     covariates = _stack(others), design.names[1:]
-    return _assemble(take(y, keep), x, *covariates, weights, clusters, keep, design, axis)
+    return _assemble(take(y, keep), x, *covariates, per_row, keep, design, axis)
 
 
 def parse_regression(
@@ -145,34 +158,35 @@ def read_formula(
     formula: Formula,
     curve: Term,
     frame: pd.DataFrame,
-    weights: Any,
-    groups: Any,
+    extras: Extras,
     missing: str,
     axis: Axis | None = None,
 ) -> RegressionData:
     """Validate the columns that a formula names. Groups of one table share an `axis`."""
-    weights, groups = (select(frame, v) if isinstance(v, str) else v for v in (weights, groups))
+    extras = Extras(*(select(frame, v) if isinstance(v, str) else v for v in extras))
     columns = formula.read(frame, *formula.response, *formula.terms)
-    keep, weights, clusters = _usable_rows(list(columns.values()), weights, groups, missing)
+    keep, per_row = _usable_rows(list(columns.values()), extras, missing)
     columns = {slot: take(column, keep) for slot, column in columns.items()}
     y, x = formula.evaluate(formula.response[0], columns), formula.evaluate(curve, columns)
     terms = tuple(term for term in formula.terms if term != curve)
     covariates, names = formula.matrix(terms, columns) if terms else (None, [])
     design = FormulaDesign(formula, curve, terms, columns)
-    return _assemble(y, x, covariates, tuple(names), weights, clusters, keep, design, axis)
+    return _assemble(y, x, covariates, tuple(names), per_row, keep, design, axis)
 
 
 def _usable_rows(
-    columns: list[pd.Series], weights: Any, groups: Any, missing: str
-) -> tuple[Bools, Floats | None, Ints | None]:
-    index = columns[0].index
-    extras = {
-        name: as_column(values, name, index)
-        for name, values in (("weights", weights), ("groups", groups))
-        if values is not None
-    }
+    columns: list[pd.Series], given: Extras, missing: str
+) -> tuple[Bools, dict[str, Any]]:
+    """Mark the usable rows, and give the fields of `RegressionData` that the extras fill."""
+    if given.groups is not None and given.time is not None:
+        raise ValueError(
+            "groups already allows any correlation within a cluster, and cannot be combined with "
+            "time. Use groups for units followed over time, or time for shocks that they share."
+        )
+    index, weights = columns[0].index, None
+    extras = {k: as_column(v, k, index) for k, v in given._asdict().items() if v is not None}
     keep = complete_rows([*columns, *extras.values()], missing)
-    if weights is not None:
+    if "weights" in extras:
         weights = as_floats(extras["weights"], allow_missing=True)
         if (weights < 0).any():
             raise ValueError(
@@ -186,7 +200,24 @@ def _usable_rows(
             f"Only {keep.sum()} of {len(keep)} rows are usable. "
             f"A fit needs at least {FEWEST_ROWS} complete rows."
         )
-    return keep, weights, None if groups is None else pd.factorize(extras["groups"][keep])[0]
+    return keep, {
+        "weights": weights,
+        "clusters": pd.factorize(extras["groups"][keep])[0] if "groups" in extras else None,
+        "time": _order_in_time(extras.get("time"), index, keep),
+        "time_declared": "time" in extras,
+    }
+
+
+def _order_in_time(time: pd.Series | None, index: pd.Index, keep: Bools) -> Floats | None:
+    if time is None:
+        if not isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) or index[keep].hasnans:
+            return None
+        time = index.to_series()
+    time = time[keep]
+    if isinstance(time.dtype, pd.CategoricalDtype) and time.dtype.ordered:
+        time = time.cat.codes
+    time = normalise(time)
+    return Axis.of(time).encode(time)
 
 
 def _assemble(
@@ -194,8 +225,7 @@ def _assemble(
     x: pd.Series,
     covariates: Floats | None,
     names: tuple[str, ...],
-    weights: Floats | None,
-    clusters: Ints | None,
+    per_row: dict[str, Any],
     keep: Bools,
     design: FormulaDesign | ArrayDesign,
     axis: Axis | None = None,
@@ -211,14 +241,13 @@ def _assemble(
         y=y_values,
         x=x_values,
         covariates=covariates if names else None,
-        weights=weights,
-        clusters=clusters,
         response=str(y.name),
         axis=axis,
         covariate_names=names,
         index=y.index,
         n_dropped=int((~keep).sum()),
         design=design,
+        **per_row,
     )
 
 

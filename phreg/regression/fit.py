@@ -39,6 +39,7 @@ class Reading(NamedTuple):
     verdict: str
     statement: str
     stretches: list[Stretch]
+    pvalue: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)

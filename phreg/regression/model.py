@@ -6,7 +6,7 @@ from typing import Any
 
 from phreg.inputs.columns import as_frame
 from phreg.inputs.formula import caller_names
-from phreg.inputs.regression import parse_regression, read_arrays, read_formula
+from phreg.inputs.regression import Extras, parse_regression, read_arrays, read_formula
 from phreg.regression.methods import fit_curve
 from phreg.regression.results import PHRegressionResults
 
@@ -24,6 +24,9 @@ class PHRegression:
         Precision weights, such as the trials behind a proportion. Zero drops the row.
     groups : array_like, optional
         Cluster labels, for repeated measures.
+    time : array_like, optional
+        Numbers or dates that put the rows in order, for a series whose x is not time. A
+        ``DatetimeIndex`` or ``PeriodIndex`` stands in for it.
     missing : {"drop", "raise"}
         What to do with incomplete rows.
 
@@ -42,9 +45,10 @@ class PHRegression:
         *,
         weights: Any = None,
         groups: Any = None,
+        time: Any = None,
         missing: str = "drop",
     ) -> None:
-        self._data = read_arrays(endog, exog, weights, groups, missing)
+        self._data = read_arrays(endog, exog, Extras(weights, groups, time), missing)
 
     @classmethod
     def from_formula(
@@ -54,6 +58,7 @@ class PHRegression:
         *,
         weights: Any = None,
         groups: Any = None,
+        time: Any = None,
         missing: str = "drop",
     ) -> PHRegression:
         """Build the model from a formula. A formula runs as Python code: use only trusted ones.
@@ -65,7 +70,7 @@ class PHRegression:
             or the one in ``s()``; the others are covariates.
         data : DataFrame
             A pandas or polars frame, or a dict of columns.
-        weights, groups : str or array_like, optional
+        weights, groups, time : str or array_like, optional
             A column's name, or one value per row.
         missing : {"drop", "raise"}
 
@@ -76,7 +81,7 @@ class PHRegression:
         frame = as_frame(data)
         parsed, curve = parse_regression(formula, frame, caller_names())
         model = cls.__new__(cls)
-        model._data = read_formula(parsed, curve, frame, weights, groups, missing)
+        model._data = read_formula(parsed, curve, frame, Extras(weights, groups, time), missing)
         return model
 
     def fit(
@@ -106,8 +111,8 @@ class PHRegression:
             The kernel's scale, chosen from the data by default. The multiscale verdicts do not
             depend on it.
         cov_type : {"auto", "robust", "serial"}, default "auto"
-            Multiscale only. "robust" takes rows as independent, "serial" as correlated along x,
-            and "auto" tests which.
+            Multiscale only. "robust" takes rows as independent, "serial" as correlated along x
+            or `time`, and "auto" weighs the two, and effects shared by the rows at one x.
         rng : int or numpy.random.Generator, default 0
             Multiscale only: the seed of the simulated critical values.
         epsilon : float, default 0.001

@@ -50,12 +50,15 @@ def write(fit: Fit) -> Record:
         rules = {"truncate": truncate, "thicken": thicken, "neighborhood": float(neighborhood)}
         return record | {"paper": {"epsilon": epsilon, "kernel": kernel, **rules}}
     assert isinstance(fit, MultiscaleFit)
+    record["curve"] |= {"widest_step": fit.widest_step} | doubles(scale=fit.scale)
     return record | {
         "mean": fit.mean,
-        "noise": {"cov_type": fit.cov_type, "description": fit.noise},
+        "noise": {"cov_type": fit.cov_type, "description": fit.noise}
+        | {"if_independent": fit.if_independent},
         "support": doubles(lower=fit.support.lower, upper=fit.support.upper),
         "cells": _write_cells(fit.cells),
-        "claims": {"slope": _write_claims(fit.slopes), "bend": _write_claims(fit.bends)},
+        "claims": {"slope": _write_claims(fit.slopes), "bend": _write_claims(fit.bends)}
+        | {"largest_pvalue": fit.largest_pvalue, "turn_rule": fit.turn_rule},
     }
 
 
@@ -87,6 +90,11 @@ def read(record: Record) -> Fit:
         cells=_read_cells(record["cells"]),
         slopes=_read_claims(record["claims"]["slope"]),
         bends=_read_claims(record["claims"]["bend"]),
+        largest_pvalue=record["claims"]["largest_pvalue"],
+        turn_rule=record["claims"]["turn_rule"],
+        if_independent=record["noise"]["if_independent"],
+        scale=np.array(record["curve"]["scale"]),
+        widest_step=record["curve"]["widest_step"],
     )
 
 

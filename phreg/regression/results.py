@@ -57,12 +57,18 @@ class PHRegressionResults:
 
     @property
     def bandwidth(self) -> Any:
-        """The kernel's scale for the curve, its slope and its barcode, in the units of x."""
+        """The kernel's scale for the curve, its slope and its barcode, in the units of x.
+
+        Where x is sparse the kernel is wider than this.
+        """
         return self._fit.data.axis.decode_width(self._fit.bandwidth)
 
     @property
     def cov_type(self) -> str:
-        """The noise model that was used: "robust", "serial" or "cluster"; the paper has none."""
+        """The noise model that was used: "robust", "serial" or "cluster"; the paper has none.
+
+        Rows that share an effect at each x, or at each time, count as clusters.
+        """
         return self._fit.cov_type
 
     @property
@@ -356,9 +362,11 @@ class PHRegressionResults:
         return lower - slack, upper + slack
 
     def _verdict(self, reading: Reading) -> Verdict:
-        verdict, statement, evidence = reading
+        verdict, statement, evidence, pvalue = reading
         signs = np.array([stretch.sign for stretch in evidence], dtype=int)
-        return Verdict(verdict, statement, self._table("sign", signs, evidence, Stretch._fields))
+        return Verdict(
+            verdict, statement, pvalue, self._table("sign", signs, evidence, Stretch._fields)
+        )
 
     def _table(
         self, name: str, labels: Any, records: list[Any], fields: tuple[str, ...]

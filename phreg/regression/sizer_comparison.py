@@ -54,7 +54,7 @@ class SizerComparison:
         """What to keep in mind, including each part of the design that SiZer ignores."""
         fit, data = self._fit, self._fit.data
         design = {
-            "the clusters": data.clusters is not None,
+            "the clusters": fit.cov_type == "cluster",
             "the weights": data.weights is not None,
             "the serial correlation": fit.cov_type == "serial",
             "the uncertainty of the covariates' coefficients": data.covariates is not None,

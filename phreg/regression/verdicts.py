@@ -21,10 +21,14 @@ class Verdict:
         "convex", "concave", "neither" or "inconclusive" for convexity.
     statement : str
         What was shown and what was not, in words.
+    pvalue : float
+        The least alpha at which any slope (or bend) is shown in the region, adjusted for the
+        whole search. NaN for the paper's method.
     """
 
     verdict: str
     statement: str
+    pvalue: float
     _evidence: dict[str, Any]
 
     @property

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from phreg._arrays import Floats, Ints, ReadOnlyArrays, run_starts
 
-# An irrational offset keeps rounded x off the cuts, where a change of units could move it.
-_CUT_OFFSET = (5**0.5 - 1) / 2
+# An irrational factor keeps rounded x off the cuts, where a change of units could move it.
+_OFF_GRID = np.pi / 3.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,19 +83,20 @@ class Cells(ReadOnlyArrays):
 
     @classmethod
     def of(cls, rows: Rows, size: int, widest: float | None = None) -> Cells:
-        """Cut into about `size` cells of equal counts, then split those wider than `widest`."""
+        """Cut into about `size` cells of equal counts, then split those wider than `widest`.
+
+        Reversing x gives the mirror image of the cuts.
+        """
         x = rows.x
         if np.count_nonzero(x[1:] != x[:-1]) < size:
             return rows.ties()
-        marks = x[np.arange(size) * len(x) // size]
-        after_tie = np.searchsorted(x, marks[:-1][marks[:-1] == marks[1:]], side="right")
-        start = np.union1d(np.searchsorted(x, marks), after_tie[after_tie < len(x)])
+        start = even_cuts(x, size)
         widest = widest or 3 * (x[-1] - x[0]) / size
         lower, upper = x[start], x[np.append(start[1:], len(x)) - 1]
         cuts = [start]
         for k in np.flatnonzero(upper - lower > widest):
             inside = x[start[k] : np.searchsorted(x, upper[k], side="right")]
-            slab = np.floor((inside - lower[k]) / widest + _CUT_OFFSET)
+            slab = np.round((inside - (lower[k] + upper[k]) / 2) / (widest * _OFF_GRID))
             cuts.append(start[k] + run_starts(slab))
         return cls.cut(rows, np.unique(np.concatenate(cuts)))
 
@@ -114,3 +115,13 @@ class Cells(ReadOnlyArrays):
     def expand(self, values: NDArray[Any]) -> NDArray[Any]:
         """Repeat one value per cell for each of its rows."""
         return np.repeat(values, self.count, axis=0)
+
+
+def even_cuts(x: Floats, size: int) -> Ints:
+    """The first rows of at most `size` runs of sorted x, of counts as equal as ties allow."""
+    # Each cut goes to the nearer end of its tie, or else to the end nearer the middle.
+    n, target = len(x), np.arange(1, size) * len(x)
+    before, after = (x.searchsorted(x[target // size], side) for side in ("left", "right"))
+    lean = np.sign(2 * target - size * (before + after))
+    lean = np.where(lean == 0, np.sign(n - before - after), lean)
+    return np.unique(np.r_[0, before[lean <= 0], after[lean >= 0], n])[:-1]

@@ -47,18 +47,17 @@ def nadaraya_watson(
 
 
 def local_linear(
-    points: Floats, x: Floats, weight: Floats, bandwidth: float
+    points: Floats, x: Floats, weight: Floats, distances: Floats
 ) -> tuple[Floats, Floats]:
     """The matrices that take y to the Gaussian local-linear level and slope at `points`.
 
-    The slope equals the Nadaraya-Watson derivative of y over that of x. Where one x holds all
-    the kernel's mass the slope is undefined, and its row is zero.
+    `distances` run from each point to each x, in bandwidths. The slope equals the Nadaraya-Watson
+    derivative of y over that of x. Where one x holds all the kernel's mass, its row is zero.
     """
-    share = np.subtract.outer(points, x)
-    share *= share
+    share = distances * distances
     nearest = share.argmin(axis=1)
     share -= share[np.arange(len(points)), nearest][:, None]
-    share *= -0.5 / bandwidth / bandwidth
+    share *= -0.5
     within_reach = share > _LOWEST_EXPONENT
     np.exp(np.maximum(share, _LOWEST_EXPONENT, out=share), out=share)
     share *= within_reach
@@ -76,16 +75,16 @@ def local_linear(
     return share, slope
 
 
-def hat_matrix(distances: Floats, weight: Floats, bandwidth: float) -> Floats:
-    """The local-linear smoother at the data, from their signed distances, in their precision."""
+def hat_matrix(offsets: Floats, weight: Floats, distances: Floats) -> Floats:
+    """The local-linear smoother at the data, from their signed offsets, in their precision."""
     share = distances * distances
-    share *= -0.5 / float(bandwidth) ** 2
+    share *= -0.5
     np.exp(np.maximum(share, -30, out=share), out=share)
     share[share < 1e-12] = 0
-    share *= weight.astype(distances.dtype)
-    moment = share * distances
+    share *= weight.astype(offsets.dtype)
+    moment = share * offsets
     total, first = share.sum(axis=1), moment.sum(axis=1)
-    second = np.einsum("ij,ij->i", moment, distances) + 1e-20
+    second = np.einsum("ij,ij->i", moment, offsets) + 1e-20
     determinant = total * second - first**2
     share *= (second / determinant)[:, None]
     moment *= (first / determinant)[:, None]

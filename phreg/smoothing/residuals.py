@@ -54,4 +54,8 @@ def _pseudo_squares(points: Rows) -> tuple[Floats, Floats]:
         squares[part][1:-1] = miss**2 * precision[part][1:-1]
     for values in (squares, precision):
         values[0], values[-1] = values[1], values[-2]
+    # An end row has no line to be measured against, so a wild one must show against its neighbour.
+    for end, inner in ((0, 1), (-1, -2)):
+        step = (points.y[end] - points.y[inner]) ** 2 / (1 / points.w[end] + 1 / points.w[inner])
+        squares[end] = max(squares[end], step)
     return squares, precision

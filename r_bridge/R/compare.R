@@ -14,7 +14,7 @@
 #' hclust(comparison$distances)
 #' @export
 compare_curves <- function(formula, data, by, subset, weights,
-                           na.action, ..., groups) { # nolint: object_name_linter.
+                           na.action, ..., groups, time) { # nolint: object_name_linter.
   if (missing(by)) fail("by must name the column that defines the groups.")
   call <- match.call()
   frame <- model_frame(call, curve_terms(formula, data), data, parent.frame())

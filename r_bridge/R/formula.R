@@ -34,14 +34,15 @@ curve_terms <- function(formula, data) {
   terms
 }
 
-# Evaluates the terms with the caller's subset, weights, groups, by and na.action.
+# Evaluates the terms with the caller's subset, weights, groups, time, by and na.action.
 model_frame <- function(call, terms, data, env) {
-  call <- call[c(1, match(c("subset", "weights", "groups", "by", "na.action"), names(call), 0))]
-  for (name in intersect(names(call), c("weights", "groups", "by"))) {
+  per_row <- c("weights", "groups", "time", "by")
+  call <- call[c(1, match(c("subset", per_row, "na.action"), names(call), 0))]
+  for (name in intersect(names(call), per_row)) {
     value <- eval(call[[name]], data, env)
     if (is.character(value) && length(value) == 1) value <- eval(as.name(value), data, env)
     if (inherits(value, "formula")) value <- eval(value[[length(value)]], data, env)
-    call[[name]] <- value
+    call[[name]] <- if (name == "time") time_order(value) else value
   }
   if (!is.null(call$subset)) call$subset <- eval(call$subset, data, env)
   call[[1]] <- quote(stats::model.frame)
@@ -56,6 +57,14 @@ model_frame <- function(call, terms, data, env) {
     fail("No row is complete and in the subset. A fit needs at least 8.")
   }
   frame
+}
+
+time_order <- function(time) {
+  if (is.function(time)) fail("The data have no column for time. Pass one that orders the rows.")
+  if (is.null(time)) {
+    return(NULL)
+  }
+  if (is.ordered(time)) as.double(time) else to_seconds(time, axis_of(time), "time")
 }
 
 # The covariates' columns; a factor with one level in this frame has none.
@@ -117,7 +126,8 @@ regression_data <- function(frame) {
       kind = axis$kind,
       zone = axis$zone,
       weights = if (!is.null(weights)) pad(as_numbers(weights, "weights")),
-      groups = if (!is.null(groups)) pad(as.double(factor(groups)))
+      groups = if (!is.null(groups)) pad(as.double(factor(groups))),
+      time = pad(frame[["(time)"]])
     ),
     r = list(
       axis = axis,

@@ -9,6 +9,7 @@
 #' @param subset,na.action As in [lm()].
 #' @param weights Precision weights, such as the trials behind a proportion.
 #' @param groups Cluster labels, for repeated measures.
+#' @param time Numbers or dates that put the rows in order, for a series whose x is not time.
 #' @param ... Options of the fit:
 #'   * `method`: `"multiscale"`, or `"paper"` for the procedure of Kumar and Dhar as published,
 #'     whose level is only nominal;
@@ -23,7 +24,7 @@
 #' predict(fit, data.frame(speed = 10))
 #' @export
 ph_regression <- function(formula, data = NULL, subset, weights,
-                          na.action, ..., groups) { # nolint: object_name_linter.
+                          na.action, ..., groups, time) { # nolint: object_name_linter.
   frame <- model_frame(match.call(), curve_terms(formula, data), data, parent.frame())
   parts <- regression_data(frame)
   options <- fit_options(parts$r$axis, ...)

@@ -5,9 +5,10 @@
 #'
 #' @param fit A fit from [ph_regression()].
 #' @param region `c(lower, upper)` in the units of the curve's variable; `NA` leaves an end open.
-#' @return A list with a `statement` in words. Verdicts hold `verdict` and the `evidence`: stretches
-#'   somewhere in which the slope or bend has that `sign`. `modality()` holds `n_peaks`,
-#'   `n_valleys` and their `features`, with intervals. `tidy()` gives the table of either.
+#' @return A list with a `statement` in words. Verdicts hold `verdict`, the `p.value` for any slope
+#'   or bend in the region, and the `evidence`: stretches somewhere in which the slope or bend has
+#'   that `sign`. `modality()` holds `n_peaks`, `n_valleys` and their `features`, with intervals.
+#'   `tidy()` gives the table of either.
 #' @examples
 #' fit <- ph_regression(accel ~ times, MASS::mcycle)
 #' monotonicity(fit, c(NA, 21))
@@ -28,7 +29,20 @@ verdict <- function(fit, question, region, table_name) {
   fit <- current_curve(fit)
   answer <- fit[[question]]
   if (!is.null(region)) answer <- ask(fit, question, region = as_region(region, fit))
+  names(answer)[names(answer) == "pvalue"] <- "p.value"
+  if (isTRUE(is.nan(answer$p.value))) {
+    answer$p.value <- NA_real_
+    attr(answer, "refit") <- fit$method != "paper"
+  }
   new_answer(answer, table_name)
+}
+
+#' @export
+`$.phreg_answer` <- function(x, name) {
+  if (name %in% c("pvalue", "p.value") && isTRUE(attr(x, "refit"))) {
+    fail("This fit was saved with no p-values above its alpha. Refit it to get them.")
+  }
+  x[[sub("^pvalue$", "p.value", name), exact = FALSE]]
 }
 
 new_answer <- function(answer, table_name) {

@@ -25,6 +25,8 @@ upgrade <- function(fit) {
       derivative = old_slope_panel(fit),
       barcode = old_barcode_panel(fit, fit$slope_name)
     )
+    fit$monotonicity <- with_old_pvalue(fit$monotonicity, fit$record$claims$slope)
+    fit$convexity <- with_old_pvalue(fit$convexity, fit$record$claims$bend)
     fit$curve <- fit$curve[c("x", "estimate", "lower", "upper")]
   } else {
     fit$record <- old_density_record(old_values(fit$state))
@@ -33,6 +35,11 @@ upgrade <- function(fit) {
   fit[c("state", "points", "turn_heights", "slope_name", "grid", "limits")] <- NULL
   fit$format <- 2L
   fit
+}
+
+# Format 1 kept only the significant claims, so it has no p-value above alpha.
+with_old_pvalue <- function(answer, claims) {
+  append(answer, list(pvalue = if (length(claims$pvalue)) min(claims$pvalue) else NaN), 2)
 }
 
 # Format 1 tagged each list with a type, and held arrays flat, row by row.
@@ -83,13 +90,18 @@ old_curve_record <- function(state) {
   c(record, list(
     method = "multiscale",
     coefficients = c(list(term = data$covariate_names), fit$coefficients),
-    curve = list(bandwidth = fit$bandwidth, cells = cells(fit$curve_cells)),
+    curve = list(
+      bandwidth = fit$bandwidth, cells = cells(fit$curve_cells), scale = fit$curve_cells$x,
+      widest_step = Inf
+    ),
     slope = slope(fit[["curve"]]),
     mean = fit$level,
-    noise = list(cov_type = fit$cov_type, description = fit$noise),
+    noise = list(cov_type = fit$cov_type, description = fit$noise, if_independent = ""),
     support = fit$ground[c("lower", "upper")],
     cells = cells(fit$cells),
-    claims = list(slope = fit$slopes, bend = fit$bends)
+    claims = list(
+      slope = fit$slopes, bend = fit$bends, largest_pvalue = state$alpha, turn_rule = "flanks"
+    )
   ))
 }
 

@@ -4,7 +4,17 @@
 \alias{compare_curves}
 \title{One curve for each group}
 \usage{
-compare_curves(formula, data, by, subset, weights, na.action, ..., groups)
+compare_curves(
+  formula,
+  data,
+  by,
+  subset,
+  weights,
+  na.action,
+  ...,
+  groups,
+  time
+)
 }
 \arguments{
 \item{formula}{As in \code{\link[=lm]{lm()}}. The curve's variable is the first term, or the one in \code{s()}: a
@@ -21,6 +31,8 @@ number, date, time or duration. The other terms are covariates.}
 \item{...}{Options of \code{\link[=ph_regression]{ph_regression()}}, and \code{n_jobs} and \code{progress}.}
 
 \item{groups}{Cluster labels, for repeated measures.}
+
+\item{time}{Numbers or dates that put the rows in order, for a series whose x is not time.}
 }
 \value{
 A plain list of class \code{curve_comparison}. \verb{$fits} holds the fit of each group, and

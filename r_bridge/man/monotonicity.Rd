@@ -18,9 +18,10 @@ modality(fit, region = NULL)
 \item{region}{\code{c(lower, upper)} in the units of the curve's variable; \code{NA} leaves an end open.}
 }
 \value{
-A list with a \code{statement} in words. Verdicts hold \code{verdict} and the \code{evidence}: stretches
-somewhere in which the slope or bend has that \code{sign}. \code{modality()} holds \code{n_peaks},
-\code{n_valleys} and their \code{features}, with intervals. \code{tidy()} gives the table of either.
+A list with a \code{statement} in words. Verdicts hold \code{verdict}, the \code{p.value} for any slope
+or bend in the region, and the \code{evidence}: stretches somewhere in which the slope or bend has
+that \code{sign}. \code{modality()} holds \code{n_peaks}, \code{n_valleys} and their \code{features}, with intervals.
+\code{tidy()} gives the table of either.
 }
 \description{
 "increasing" means a significant rise and no significant fall, and "convex" likewise. Counts of

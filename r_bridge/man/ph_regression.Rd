@@ -4,7 +4,16 @@
 \alias{ph_regression}
 \title{The shape of a regression curve}
 \usage{
-ph_regression(formula, data = NULL, subset, weights, na.action, ..., groups)
+ph_regression(
+  formula,
+  data = NULL,
+  subset,
+  weights,
+  na.action,
+  ...,
+  groups,
+  time
+)
 }
 \arguments{
 \item{formula}{As in \code{\link[=lm]{lm()}}. The curve's variable is the first term, or the one in \code{s()}: a
@@ -26,6 +35,8 @@ whose level is only nominal;
 }}
 
 \item{groups}{Cluster labels, for repeated measures.}
+
+\item{time}{Numbers or dates that put the rows in order, for a series whose x is not time.}
 }
 \value{
 A plain list of class \code{ph_regression}, which works whole after \code{\link[=saveRDS]{saveRDS()}}.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from phreg.regression.curve.level import Smoother
 from phreg.regression.curve.support import Support, bulk
 from phreg.regression.noise.means import CellMeans
 from phreg.smoothing.nadaraya_watson import hat_matrix
@@ -9,28 +10,34 @@ from phreg.smoothing.nadaraya_watson import hat_matrix
 _LADDER_RATIO = 1.35
 # Mallows' Cp charges 2 a parameter; a slope wants a smoother curve than a level does.
 _COST_PER_PARAMETER = 3.0
+# Under slow noise Cp tolerates a curve that visibly misses the mean of y. This many sd is too far.
+_MOST_BIAS = 0.075
 
 
 def choose_bandwidth(means: CellMeans, support: Support) -> float:
     """Step down from a quarter of the range to the lowest Cp of the local-linear fit."""
     cells, covariance = means.cells, means.covariance
-    spacing, width = np.diff(cells.x)[~np.isin(cells.lower[1:], support.lower)], bulk(cells)
-    finest = float(max(np.quantile(spacing, 0.95) / 2.5, 0.8 * np.median(spacing)))
+    width, finest = bulk(cells), float(np.quantile(np.diff(cells.x), 0.1)) / 2
+    scale = Smoother.of(cells, support, width).scale
     noise_level = cells.weight @ means.sd**2
     bandwidth = best = max(width / 4, finest)
     spread = np.ptp(cells.y) or 1
     y = ((cells.y - cells.y.mean()) / spread).astype(np.float32)
-    distances = np.clip((cells.x - cells.x[:, None]) / width, -1e6, 1e6).astype(np.float32)
-    lowest = np.inf
+    offsets = np.clip((cells.x - cells.x[:, None]) / width, -1e6, 1e6).astype(np.float32)
+    lowest, sd = np.inf, np.sqrt(np.cov(y, aweights=cells.weight, bias=True))
     while bandwidth >= finest:
-        smoother = hat_matrix(distances, cells.weight, bandwidth / width)
-        misfit = cells.weight @ (y - smoother @ y) ** 2 * spread**2
+        positions = Smoother(cells, support, bandwidth, scale).positions.astype(np.float32)
+        smoother = hat_matrix(offsets, cells.weight, positions - positions[:, None])
+        residual = y - smoother @ y
+        misfit = cells.weight @ residual**2 * spread**2
         if covariance.ndim == 1:
             optimism = cells.weight @ (smoother.diagonal() * covariance)
         else:
             optimism = cells.weight @ np.einsum("ij,ij->i", smoother, covariance)
         score = misfit + _COST_PER_PARAMETER * optimism
-        if score < lowest:
+        if abs(np.average(residual, None, cells.weight)) > _MOST_BIAS * sd:
+            best = bandwidth if lowest == np.inf else best
+        elif score < lowest:
             lowest, best = score, bandwidth
         elif misfit + optimism < 1.15 * noise_level:
             break  # only noise is left to fit

@@ -1,32 +1,80 @@
-"""The smoothed curve itself."""
+"""The smoother: local linear in x, with a kernel that widens where x is sparse."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from phreg._arrays import Floats
+from phreg._arrays import Floats, reduce_ranges
+from phreg.regression.curve.support import Support
 from phreg.smoothing.cells import Cells
 from phreg.smoothing.nadaraya_watson import local_linear
 
-_HOLE = 3.0
+_HOLE, _OUT_OF_REACH = 3.0, 40.0  # in bandwidths
+_THIN = 0.25  # of the median density: below this the kernel widens
 
 
-def smooth(cells: Cells, points: Floats, bandwidth: float) -> Floats:
-    """The local-linear fit at any number of points.
+@dataclass(frozen=True, eq=False)
+class Smoother:
+    """A Gaussian kernel on a `scale` of x, on which no step exceeds `widest_step` bandwidths.
 
-    Across a hole of several bandwidths a local line swings wildly, so its edges are joined.
+    So every point rests on data from both its sides, except beside a gap in the support. Any
+    rising scale keeps monotone and convex data so.
     """
 
-    def fit(at: Floats) -> Floats:
-        parts = np.array_split(at, len(at) // 256 + 1)
-        return np.concatenate(
-            [local_linear(p, cells.x, cells.weight, bandwidth)[0] @ cells.y for p in parts]
+    cells: Cells
+    support: Support
+    bandwidth: float
+    scale: Floats
+    widest_step: float = 2.5  # a neighbour then has a 23rd of a cell's weight
+
+    @classmethod
+    def of(cls, cells: Cells, support: Support, bandwidth: float) -> Smoother:
+        """In thin stretches the kernel widens as one over the root of the density (Abramson)."""
+        steps, gaps, k = np.diff(cells.x), support.gaps(cells), np.arange(len(cells) - 1)
+        first, last = np.maximum(k - 5, 0), np.minimum(k + 6, len(k))
+        room = reduce_ranges(np.add, steps * ~gaps, first, last)
+        spacing = room / (cells.midrank[last] - cells.midrank[first])
+        widening = np.sqrt(np.maximum(_THIN * spacing / np.median(spacing[~gaps]), 1))
+        return cls(
+            cells, support, bandwidth, np.r_[0, np.cumsum(np.where(gaps, steps, steps / widening))]
         )
 
-    level, after = (
-        fit(points),
-        np.clip(cells.lower.searchsorted(points, "right"), 1, len(cells) - 1),
-    )
-    lower, upper = cells.upper[after - 1], cells.lower[after]
-    if (hole := (upper - lower > _HOLE * bandwidth) & (points > lower) & (points < upper)).any():
-        share = (points - lower)[hole] / (upper - lower)[hole]
-        level[hole] = (1 - share) * fit(lower[hole]) + share * fit(upper[hole])
-    return level
+    @cached_property
+    def positions(self) -> Floats:
+        """The cells on the kernel's scale, in bandwidths."""
+        widest = self.widest_step + _OUT_OF_REACH * self.support.gaps(self.cells)
+        steps = np.minimum(np.diff(self.scale) / self.bandwidth, widest)
+        return np.r_[0, np.cumsum(steps)]
+
+    def position(self, x: Floats) -> Floats:
+        """Any points on the kernel's scale."""
+        cells, positions = self.cells, self.positions
+        beyond = (x - np.clip(x, cells.x[0], cells.x[-1])) / self.bandwidth
+        return np.interp(x, cells.x, positions) + beyond.clip(-self.widest_step, self.widest_step)
+
+    def weights(self, x: Floats) -> tuple[Floats, Floats]:
+        """The matrices that take the cell means to the level and the slope at x."""
+        distances = self.position(x)[:, None] - self.positions
+        return local_linear(x, self.cells.x, self.cells.weight, distances)
+
+    def level(self, x: Floats) -> Floats:
+        """The curve at any number of points.
+
+        Across a step of several bandwidths a local line swings wildly, so its edges are joined.
+        """
+        cells, level = self.cells, self._local_level(x)
+        after = np.clip(cells.lower.searchsorted(x, "right"), 1, len(cells) - 1)
+        lower, upper = cells.upper[after - 1], cells.lower[after]
+        hole = (self.position(upper) - self.position(lower) > _HOLE) & (x > lower) & (x < upper)
+        if hole.any():
+            share = (x - lower)[hole] / (upper - lower)[hole]
+            left, right = self._local_level(lower[hole]), self._local_level(upper[hole])
+            level[hole] = (1 - share) * left + share * right
+        return level
+
+    def _local_level(self, x: Floats) -> Floats:
+        parts = np.array_split(x, len(x) // 256 + 1)
+        return np.concatenate([self.weights(part)[0] @ self.cells.y for part in parts])

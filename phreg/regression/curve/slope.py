@@ -6,14 +6,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
-from phreg.regression.curve.support import Support
+from phreg.regression.curve.level import Smoother
 from phreg.regression.noise.means import CellMeans
-from phreg.smoothing.cells import Cells
-from phreg.smoothing.nadaraya_watson import local_linear
 
 _GRID_POINTS = 128
 _MOST_GRID_POINTS = 1000
-_FEWEST_NEARBY_ROWS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +27,10 @@ class SlopeCurve(ReadOnlyArrays):
         return (self.x >= lower) & (self.x <= upper)
 
 
-def slope_with_band(
-    means: CellMeans, support: Support, bandwidth: float, alpha: float
-) -> SlopeCurve:
-    """The normalised derivative, with a simultaneous band from the multiplier bootstrap."""
-    cells = means.cells
-    x, piece = _grid(support, cells, bandwidth)
-    contrasts = local_linear(x, cells.x, cells.weight, bandwidth)[1] * bandwidth
+def slope_with_band(means: CellMeans, smoother: Smoother, alpha: float) -> SlopeCurve:
+    """The slope, with a simultaneous band from the largest error of simulated noise."""
+    (x, piece), bandwidth = _grid(smoother), smoother.bandwidth
+    contrasts = smoother.weights(x)[1] * bandwidth
     slope, se, df = means.estimate(contrasts)
     noise = means.standardise(contrasts) @ means.draws
     maxima = np.maximum(noise.max(axis=0), -noise.min(axis=0))
@@ -47,19 +41,17 @@ def slope_with_band(
     return SlopeCurve(x, piece, slope / bandwidth, half_width / bandwidth)
 
 
-def _grid(support: Support, cells: Cells, bandwidth: float) -> tuple[Floats, Ints]:
-    """Evenly spaced points with enough rows nearby, and the piece that each belongs to."""
-    width = support.upper - support.lower
-    count = np.clip(2 * width.sum() / bandwidth, _GRID_POINTS, _MOST_GRID_POINTS)
-    sizes = np.round(count * width / width.sum()).astype(int) + 1
-    x = np.concatenate(
-        [np.linspace(*ends) for ends in zip(support.lower, support.upper, sizes, strict=True)]
-    )
-    piece = np.repeat(np.arange(len(sizes)), sizes)
-    nearness = np.exp(-np.minimum(((x[:, None] - cells.x) / bandwidth) ** 2, 99) / 2)
-    nearby = nearness @ cells.count
-    keep = nearby >= min(_FEWEST_NEARBY_ROWS, np.median(nearby) / 2)
-    keep &= (nearness > 1e-9).sum(axis=1) > 1
-    if not keep.any():
-        raise ValueError("The bandwidth is too small to reach two distinct x. Use a larger one.")
-    return x[keep], (piece + np.cumsum(~keep))[keep]
+def _grid(smoother: Smoother) -> tuple[Floats, Ints]:
+    """Points spaced evenly in the mean of x and the kernel's scale, and the piece of each."""
+    support = smoother.support
+    length = np.sum(support.upper - support.lower)
+    span = np.sum(smoother.position(support.upper) - smoother.position(support.lower))
+    count, pieces = np.clip(2 * span, _GRID_POINTS, _MOST_GRID_POINTS), []
+    for lower, upper in zip(support.lower, support.upper, strict=True):
+        if lower == upper:
+            continue  # a lone x has no slope
+        nodes = np.unique(np.r_[lower, smoother.cells.x.clip(lower, upper), upper])
+        along = ((nodes - lower) / length + smoother.position(nodes) / span) / 2
+        size = round(count * np.ptp(along)) + 1
+        pieces.append(np.interp(np.linspace(along[0], along[-1], size), along, nodes))
+    return np.concatenate(pieces), np.repeat(np.arange(len(pieces)), list(map(len, pieces)))

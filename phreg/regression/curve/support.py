@@ -9,6 +9,9 @@ import numpy as np
 from phreg._arrays import Bools, Floats, ReadOnlyArrays
 from phreg.smoothing.cells import Cells
 
+# Doses in powers of ten leave no gap. Odd figures keep a regular grid off the limits.
+_GAP_RATIO, _LEAST_SHARE = 12.3, 0.0803
+
 
 @dataclass(frozen=True, eq=False)
 class Support(ReadOnlyArrays):
@@ -19,13 +22,20 @@ class Support(ReadOnlyArrays):
 
     @classmethod
     def of(cls, cells: Cells) -> Support:
-        """A gap is many times the spacing around it, and no sliver of the range."""
-        spacing = np.diff(cells.x)
-        size = min(len(spacing), 9)
-        first = np.clip(np.arange(len(spacing)) - 4, 0, len(spacing) - size)
-        usual = np.sort(spacing[first[:, None] + np.arange(size)], axis=1)[:, size // 2]
-        gap = cells.lower[1:] - cells.upper[:-1] > np.maximum(12.3 * usual, 0.0803 * bulk(cells))
+        """Gaps are the steps in x that dwarf all the smaller ones.
+
+        Tight clusters, such as visits at set times, are points of a design and not its stretches.
+        """
+        empty = cells.lower[1:] - cells.upper[:-1]
+        steps = np.sort(np.diff(cells.x))
+        enough = np.cumsum(steps)[:-1] > _LEAST_SHARE * bulk(cells)
+        dwarfs = (steps[1:] > _GAP_RATIO * steps[:-1]) & (steps[1:] > _LEAST_SHARE * bulk(cells))
+        gap = empty > _GAP_RATIO / 2 * steps[:-1][enough & dwarfs].min(initial=np.inf)
         return cls(cells.lower[np.append(True, gap)], cells.upper[np.append(gap, True)])
+
+    def gaps(self, cells: Cells) -> Bools:
+        """Mark the steps between cells that cross a gap."""
+        return np.isin(cells.lower[1:], self.lower)
 
     def holds(self, x: Floats) -> Bools:
         """Mark the points that lie in the support, give or take round-off."""

@@ -7,15 +7,14 @@ import numpy as np
 
 from phreg._arrays import Bools, Floats
 from phreg.inputs.options import check_choice
-from phreg.regression.curve.level import smooth
+from phreg.regression.curve.level import Smoother
 from phreg.regression.curve.support import Support
 from phreg.regression.curve.turns import Turn, turns
 from phreg.regression.fit import CONVEXITY, EVERYWHERE, MONOTONICITY, Fit, Reading, Region
 from phreg.regression.multiscale import evidence
 from phreg.regression.multiscale.claims import Claims
-from phreg.report.text import counted, show_level, state_pvalue
+from phreg.report.text import show_level, state_pvalue
 from phreg.smoothing.cells import Cells
-from phreg.smoothing.nadaraya_watson import local_linear
 from phreg.topology import line_persistence
 
 _SLOPE_WORDS = {1: ("rises", "rise"), -1: ("falls", "fall")}
@@ -24,15 +23,30 @@ _BEND_WORDS = {1: ("bends up", "upward bend"), -1: ("bends down", "downward bend
 
 @dataclass(frozen=True, eq=False)
 class MultiscaleFit(Fit):
-    """The significant windows of `cells`, and a curve. Cells hold adjusted y, less `mean`."""
+    """The claims about windows of `cells`, and a curve. Cells hold adjusted y, less `mean`.
+
+    Every claim with a p-value under `largest_pvalue` is held. `if_independent` is the verdict
+    on slope that independent rows would give, if it differs.
+    """
 
     method = "multiscale"
     noise: str
     mean: float
     support: Support
+    scale: Floats
+    widest_step: float
     cells: Cells
     slopes: Claims
     bends: Claims
+    largest_pvalue: float = 1.0
+    turn_rule: str = "count"
+    if_independent: str = ""
+
+    @property
+    def smoother(self) -> Smoother:
+        return Smoother(
+            self.curve_cells, self.support, self.bandwidth, self.scale, self.widest_step
+        )
 
     def radius(self, method: str | None = None, bounds: Any = None) -> tuple[float, float, str]:
         method = "bootstrap" if method is None else method
@@ -62,7 +76,7 @@ class MultiscaleFit(Fit):
             np.ones(len(data.y)) if data.weights is None else data.weights / data.weights.mean()
         )
         squares = np.bincount(cells.lower.searchsorted(data.x, "right") - 1, weight**2)
-        slope = local_linear(grid, cells.x, cells.weight, self.bandwidth)[1]
+        slope = self.smoother.weights(grid)[1]
         norm = np.sqrt((slope**2 @ (squares / cells.weight**2)).max())
         return float(
             (bounds[1] - bounds[0]) * norm * np.sqrt(np.log(2 * len(grid) / self.alpha) / 2)
@@ -72,7 +86,7 @@ class MultiscaleFit(Fit):
         return self.support.holds(x)
 
     def _exact_level(self, x: Floats) -> Floats:
-        return self.mean + smooth(self.curve_cells, x, self.bandwidth)
+        return self.mean + self.smoother.level(x)
 
     def read_slope(self, region: Region = EVERYWHERE) -> Reading:
         return self._read(self.slopes, region, MONOTONICITY, _SLOPE_WORDS)
@@ -89,6 +103,8 @@ class MultiscaleFit(Fit):
     ) -> Reading:
         cells = self.cells
         claims = evidence.within(claims, cells, *region)
+        pvalue = claims.pvalue.min() if len(claims) else 1 if self.largest_pvalue == 1 else np.nan
+        claims = claims.where(claims.pvalue <= self.alpha)
         found = evidence.stretches(claims, cells)
         by_sign = {sign: [s for s in found if s.sign == sign] for sign in words}
         shown = [
@@ -100,7 +116,9 @@ class MultiscaleFit(Fit):
         ]
         absent = " or ".join(words[sign][1] for sign, own in by_sign.items() if not own)
         statement = "; ".join(shown + [f"no significant {absent}"] * bool(absent))
-        return Reading(verdicts[bool(by_sign[1]), bool(by_sign[-1])], statement, found)
+        return Reading(
+            verdicts[bool(by_sign[1]), bool(by_sign[-1])], statement, found, float(pvalue)
+        )
 
     def _share(self, found: list[evidence.Stretch], region: Region) -> str:
         """The share of the support that some stretches cover."""
@@ -111,7 +129,8 @@ class MultiscaleFit(Fit):
     def turns(self, region: Region = EVERYWHERE) -> list[Turn]:
         cells = self.cells
         claims = evidence.within(self.slopes, cells, *region)
-        return turns(claims, cells, self.support, self.bandwidth)
+        claims = claims.where(claims.pvalue <= self.alpha)
+        return turns(claims, cells, self.smoother, self.turn_rule)
 
     def _bars(self, inside: Bools, sign: int, region: Region) -> tuple[Any, ...]:
         curve = self.slope
@@ -134,10 +153,10 @@ class MultiscaleFit(Fit):
             "bends. What was not shown may still be there."
         ]
         if self.cov_type == "serial":
+            notes.append("Waves that the serially correlated noise could make are not counted.")
+        if self.if_independent:
             notes.append(
-                "The noise is taken to be serially correlated, and waves that such noise could "
-                "make are not counted. If cycles are your signal, use cov_type='robust'."
+                f"With independent rows the curve would be {self.if_independent}: if you know "
+                "that they are, use cov_type='robust'."
             )
-        if n_copies := len(self.data.y) - int(self.cells.count.sum()):
-            notes.append(f"Left out as exact copies of others: {counted(n_copies, 'row')}.")
         return notes

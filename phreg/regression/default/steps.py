@@ -6,17 +6,20 @@ import numpy as np
 
 from phreg.inputs.regression import RegressionData
 from phreg.regression.curve.bandwidth import choose_bandwidth
+from phreg.regression.curve.level import Smoother
 from phreg.regression.curve.slope import slope_with_band
 from phreg.regression.curve.support import Support
 from phreg.regression.default.fit import MultiscaleFit
-from phreg.regression.multiscale.claims import find_claims
+from phreg.regression.fit import MONOTONICITY
+from phreg.regression.multiscale.claims import Claims, find_claims
 from phreg.regression.multiscale.windows import Windows
 from phreg.regression.noise.choice import noise_model
 from phreg.regression.noise.means import CellMeans
+from phreg.regression.prepare.resolution import number_of_cells
 from phreg.regression.prepare.rows import prepare
 from phreg.smoothing.cells import Cells
 
-_FEWEST_CELLS, _MOST_CELLS = 160, 768
+_DRAWS = 1000
 _MOST_CELLS_FOR_A_BANDWIDTH = 4000
 
 
@@ -24,21 +27,23 @@ def fit_multiscale(
     data: RegressionData, alpha: float, bandwidth: float | None, cov_type: str, rng: Any
 ) -> MultiscaleFit:
     """Reduce the data to cells, model their noise, test every window and smooth."""
-    prepared, rng = prepare(data), np.random.default_rng(rng)
-    # No affordable simulation resolves a tiny alpha; Bonferroni's bound then decides.
-    n_draws = int(np.clip(50 / alpha, 1000, 10_000)) if alpha > 5e-4 else 100
+    prepared, seed = prepare(data), np.random.default_rng(rng).integers(1 << 62)
 
-    def means_in(cells: Cells) -> CellMeans:
+    def means_in(cells: Cells, cov_type: str = cov_type) -> CellMeans:
         noise = noise_model(prepared, cells, cov_type)
-        return CellMeans.simulate(prepared, cells, noise, n_draws, rng)
+        return CellMeans.simulate(prepared, cells, noise, _DRAWS, np.random.default_rng(seed))
 
-    n_cells = int(np.clip(_FEWEST_CELLS * (len(data.y) / 1000) ** 0.23, _FEWEST_CELLS, _MOST_CELLS))
+    n_cells = number_of_cells(prepared)
     cells = Cells.of(prepared.rows, n_cells)
     means = curve_means = means_in(cells)
     windows = Windows.of(cells, n_cells)
-    slopes = find_claims(windows, windows.slope_contrasts(), means, alpha)
+    contrasts = windows.slope_contrasts()
+    slopes = other = find_claims(windows, contrasts, means)
+    if cov_type == "auto" and data.clusters is None and means.noise.cov_type != "robust":
+        other = find_claims(windows, contrasts, means_in(cells, "robust"))
+    verdict, otherwise = (_verdict(claims, alpha) for claims in (slopes, other))
     windows = windows.spanning(3)
-    bends = find_claims(windows, windows.bend_contrasts(), means, alpha)
+    bends = find_claims(windows, windows.bend_contrasts(), means)
 
     support = Support.of(cells)
     if bandwidth is None:
@@ -50,18 +55,29 @@ def fit_multiscale(
                 "The bandwidth is under a 2,000th of the range of x. Use a larger one."
             )
         curve_means = means_in(finer)
+    if 10 * bandwidth < np.diff(curve_means.cells.x).min():
+        raise ValueError("The bandwidth is too small to reach two distinct x. Use a larger one.")
+    smoother = Smoother.of(curve_means.cells, support, bandwidth)
     return MultiscaleFit(
         data=data,
         alpha=alpha,
         bandwidth=bandwidth,
         curve_cells=curve_means.cells,
-        slope=slope_with_band(curve_means, support, bandwidth, alpha),
+        slope=slope_with_band(curve_means, smoother, alpha),
         coefficients=means.coefficients,
         cov_type=means.noise.cov_type,
         noise=means.noise.description,
         mean=prepared.mean,
         support=support,
+        scale=smoother.scale,
+        widest_step=smoother.widest_step,
         cells=cells,
         slopes=slopes,
         bends=bends,
+        if_independent="" if otherwise in (verdict, "inconclusive") else otherwise,
     )
+
+
+def _verdict(slopes: Claims, alpha: float) -> str:
+    signs = slopes.sign[slopes.pvalue <= alpha]
+    return MONOTONICITY[1 in signs, -1 in signs]

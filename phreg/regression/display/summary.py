@@ -1,5 +1,6 @@
 """The summary of a regression."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,13 +69,10 @@ def _findings(fit: Fit, turns: list[Turn], slope: Reading, bend: Reading) -> lis
     for reading, up, down in ((slope, "rises", "falls"), (bend, "bends up", "bends down")):
         findings += [(up if s.sign > 0 else down, None, *s[1:]) for s in reading.stretches]
     span = min([fit.extent[1] - fit.extent[0], *(20 * (f[3] - f[2]) for f in findings)])
+    show = partial(fit.data.axis.show, span=span)
     return [
-        [
-            name,
-            *("" if x is None else fit.data.axis.show(x, span) for x in places),
-            show_pvalue(p),
-        ]
-        for name, *places, p in findings
+        [name, "" if at is None else show(at), show(a, side=-1), show(b, side=1), show_pvalue(p)]
+        for name, at, a, b, p in findings
     ]
 
 

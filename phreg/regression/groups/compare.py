@@ -8,7 +8,7 @@ import pandas as pd
 
 from phreg.inputs.columns import as_column, as_frame, complete_rows, select
 from phreg.inputs.formula import caller_names
-from phreg.inputs.regression import RegressionData, parse_regression, read_formula
+from phreg.inputs.regression import Extras, RegressionData, parse_regression, read_formula
 from phreg.regression.groups.comparison import CurveComparison
 from phreg.regression.groups.fits import fit_groups
 
@@ -20,6 +20,7 @@ def compare_curves(
     *,
     weights: Any = None,
     groups: Any = None,
+    time: Any = None,
     missing: str = "drop",
     alpha: float = 0.05,
     n_jobs: int | None = None,
@@ -30,7 +31,7 @@ def compare_curves(
 
     Parameters
     ----------
-    formula, data, weights, groups, missing
+    formula, data, weights, groups, time, missing
         As in `PHRegression.from_formula`.
     by : str or list of str
         The column or columns that define the groups.
@@ -58,9 +59,9 @@ def compare_curves(
     n_unassigned = int((~complete_rows(keys, missing)).sum())
     extras = [
         v if v is None or isinstance(v, str) else as_column(v, name, frame.index)
-        for name, v in (("weights", weights), ("groups", groups))
+        for name, v in Extras(weights, groups, time)._asdict().items()
     ]
-    axis = read_formula(parsed, curve, frame, extras[0], extras[1], missing).axis
+    axis = read_formula(parsed, curve, frame, Extras(*extras), missing).axis
     used = parsed.variables(*parsed.response, *parsed.terms) | {
         v for v in extras if isinstance(v, str)
     }
@@ -68,7 +69,7 @@ def compare_curves(
 
     def read(rows: pd.Series) -> RegressionData:
         own = [v.iloc[rows] if isinstance(v, pd.Series) else v for v in extras]
-        return read_formula(parsed, curve, frame.iloc[rows], own[0], own[1], missing, axis)
+        return read_formula(parsed, curve, frame.iloc[rows], Extras(*own), missing, axis)
 
     numbered = pd.Series(np.arange(len(frame)), frame.index)
     parts = numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True)

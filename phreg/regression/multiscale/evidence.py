@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phreg._arrays import Floats, Ints
 from phreg.regression.multiscale.claims import Claims
 from phreg.smoothing.cells import Cells
 
@@ -36,7 +37,7 @@ def stretches(claims: Claims, cells: Cells) -> list[Stretch]:
         breaks = np.flatnonzero(least.first[1:] > least.last[:-1]) + 1
         for linked in np.split(np.arange(len(least)), breaks):
             first, last = _trimmed(least.where(linked), own)
-            pvalue = least_pvalue(claims, sign, first, last)
+            pvalue = _least_pvalue(claims, sign, first, last)
             found.append(Stretch(sign, cells.lower[first], cells.upper[last], pvalue))
     return sorted(found, key=lambda stretch: stretch.lower)
 
@@ -58,9 +59,28 @@ def _trimmed(linked: Claims, claims: Claims) -> tuple[int, int]:
     return int(firsts[tightest]), int(lasts[tightest])
 
 
-def longest_chain(claims: Claims) -> list[int]:
-    """The most windows that alternate in sign and share at most their end cells."""
-    return max((_alternate(claims, sign) for sign in (1, -1)), key=len)
+def longest_chain(claims: Claims, *, strongest: bool = True) -> list[int]:
+    """The most windows that alternate in sign and share at most their end cells.
+
+    If both first signs give as many, take the `strongest`, or else the one that starts rising.
+    """
+    rising, falling = (_alternate(claims, sign) for sign in (1, -1))
+    if strongest and len(rising) == len(falling) > 0:
+        return falling if _chain_levels(claims, len(rising))[-1].argmin() else rising
+    return max(rising, falling, key=len)
+
+
+def _chain_levels(claims: Claims, length: int) -> Floats:
+    """The least alpha that shows a chain: a row for each length, a column for each first sign."""
+    levels, flanks = np.empty((length, 2)), [claims.where(claims.sign == s) for s in (1, -1)]
+    for start in (0, 1):
+        best = np.zeros(claims.last.max() + 1)  # for the chain so far to end by each cell
+        for k in range(length):
+            own, ending = flanks[(start + k) % 2], np.ones(len(best))
+            np.minimum.at(ending, own.last, np.maximum(best[own.first], own.pvalue))
+            best = np.minimum.accumulate(ending)
+            levels[k, start] = best[-1]
+    return levels
 
 
 def _alternate(claims: Claims, sign: int) -> list[int]:
@@ -73,6 +93,38 @@ def _alternate(claims: Claims, sign: int) -> list[int]:
     return chain
 
 
+def turn_pvalues(claims: Claims, chain: list[int]) -> Floats:
+    """For each turn of a chain, the least alpha that shows it.
+
+    As alpha grows the longest chain gains a link, and so a turn, at a time. The k-th strongest
+    peak gets the alpha at which a k-th peak appears, and likewise for valleys.
+    """
+    if len(chain) < 2:
+        return np.empty(0)
+    middles = (claims.first[chain] + claims.last[chain]) // 2
+    limits = np.r_[0, middles, claims.last.max()]
+    weaker, stronger = flank_pvalues(claims, chain, limits[:-2], limits[2:])
+    order = np.lexsort((stronger, weaker))
+    levels = _chain_levels(claims, len(chain))[1:]
+    # An even chain has one more turn of its first sign's kind; the next link restores the balance.
+    gained = np.outer(1 - 2 * levels[::2].argmin(axis=1), [1, -1]).ravel()[: len(levels)]
+    pvalues = np.empty(len(order))
+    for sign in (1, -1):
+        pvalues[order[claims.sign[chain][order] == sign]] = levels.min(axis=1)[gained == sign]
+    return pvalues
+
+
+def flank_pvalues(
+    claims: Claims, chain: list[int], first: Ints, last: Ints
+) -> tuple[Floats, Floats]:
+    """For each turn, the evidence of its weaker and stronger link within the given cells."""
+    links = [
+        min(claims.pvalue[link], _least_pvalue(claims, claims.sign[link], *ends))
+        for link, *ends in zip(chain, first, last, strict=False)
+    ]
+    return np.maximum(links[:-1], links[1:]), np.minimum(links[:-1], links[1:])
+
+
 def narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, float]:
     """The outer ends of the closest window of `sign` and opposite window after it."""
     before, after = claims.where(claims.sign == sign), claims.where(claims.sign == -sign)
@@ -83,7 +135,7 @@ def narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, floa
     return cells.lower[first[best]], cells.upper[after.last[best]]
 
 
-def least_pvalue(claims: Claims, sign: int, first: int, last: int) -> float:
+def _least_pvalue(claims: Claims, sign: int, first: int, last: int) -> float:
     """The best evidence of a sign between two cells."""
     inside = (claims.sign == sign) & (claims.first >= first) & (claims.last <= last)
     return float(claims.pvalue[inside].min(initial=1))

@@ -33,9 +33,10 @@ class Windows:
         first, last = [], []
         for size in sizes.round():
             steps = int(np.ceil((n - size) / max(size / _STEPS_PER_WINDOW, 1)))
-            start = np.linspace(0, n - size, steps + 1).round()
-            first.append(np.searchsorted(cells.start, start, side="right") - 1)
-            last.append(np.searchsorted(cells.start, start + size - 1, side="right") - 1)
+            # Rounding outwards at the halves keeps the layout symmetric.
+            start = np.linspace(0, n - size, steps + 1)
+            first.append(np.searchsorted(cells.start, start + 0.4999) - 1)
+            last.append(np.searchsorted(cells.start, start + size - 0.4999) - 1)
         firsts, lasts = np.concatenate(first), np.concatenate(last)
         distinct = np.sort(np.unique(firsts * len(cells) + lasts, return_index=True)[1])
         return cls(cells, firsts[distinct], lasts[distinct]).spanning(2)

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from phreg._arrays import Floats, reduce_ranges
+from phreg._arrays import Floats, Ints, reduce_ranges
 from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Cells
 
@@ -28,6 +29,10 @@ class Noise(ABC):
     @abstractmethod
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
         """The variance to studentise each contrast by, and its degrees of freedom."""
+
+    def skewness(self, contrasts: Contrasts) -> Floats | float:
+        """The skewness of each contrast."""
+        return 0.0
 
     @abstractmethod
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
@@ -65,6 +70,13 @@ def quadratic_forms(contrasts: Contrasts, covariance: Floats) -> Floats:
     if covariance.ndim == 1:
         return np.asarray(contrasts**2 @ covariance)
     return np.maximum((contrasts * (contrasts @ covariance)).sum(axis=1), 0)
+
+
+def cluster_products(cells: Cells, clusters: Ints, values: Floats) -> Floats:
+    """Sum over clusters the outer product of what their rows' values add to the cell means."""
+    places = cells.expand(np.arange(len(cells))), clusters
+    table = csr_array((values / cells.expand(cells.weight), places))
+    return np.asarray((table @ table.T).toarray())
 
 
 def satterthwaite(squared: Contrasts, variance: Floats, df: Floats, pooled_df: Floats) -> Floats:

@@ -1,10 +1,9 @@
 """Noise that is correlated within clusters."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, Ints
-from phreg.regression.noise.base import Contrasts, Noise, Pool, quadratic_forms
+from phreg.regression.noise.base import Contrasts, Noise, Pool, cluster_products, quadratic_forms
 from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.splines import spline_trends
@@ -38,8 +37,8 @@ class ClusteredNoise(Noise):
         pool = Pool(cells)
         within = cells.total(rows.weighted(self._within_squares()))
         self._within_level = pool.sum(within) / pool.sum(cells.weight)
-        self._sandwich = self._cluster_products(rows.weighted(self._residual))
-        self._overlap = self._cluster_products(rows.w)
+        self._sandwich = cluster_products(cells, clusters, rows.weighted(self._residual))
+        self._overlap = cluster_products(cells, clusters, rows.w)
         self.covariance = self._intercept_variance * self._overlap
         self.covariance[np.diag_indices(len(cells))] += self._within_level / cells.weight
 
@@ -106,9 +105,3 @@ class ClusteredNoise(Noise):
         if values.ndim == 1:
             return np.asarray(np.bincount(self._clusters, values), float)
         return np.column_stack([self._by_cluster(column) for column in values.T])
-
-    def _cluster_products(self, values: Floats) -> Floats:
-        """Sum over clusters the outer product of their contributions to the cell means."""
-        shares = values / self._cells.expand(self._cells.weight)
-        table = csr_array((shares, (self._cell_of_row, self._clusters)))
-        return np.asarray((table @ table.T).toarray())

@@ -4,6 +4,7 @@ import numpy as np
 
 from phreg._arrays import Floats
 from phreg.regression.noise.base import Contrasts, Noise, Pool, satterthwaite
+from phreg.regression.noise.dispersion import with_real_precision
 from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.residuals import squared_residuals
@@ -21,10 +22,11 @@ class IndependentNoise(Noise):
     cov_type = "robust"
     description = "independent"
 
-    def __init__(self, rows: Rows, precise: Rows, cells: Cells, n_covariates: int) -> None:
+    def __init__(self, rows: Rows, cells: Cells, adjustment: Adjustment | None) -> None:
+        precise = with_real_precision(rows, cells)
         squares, df, _ = squared_residuals(precise)
-        kept_share = 1 - n_covariates / len(rows)
-        self._precise, self._cells = precise, cells
+        kept_share = 1 - (len(adjustment.centre) if adjustment else 0) / len(rows)
+        self.precise, self.cells = precise, cells
         self._total = cells.total(squares) / kept_share
         self._count, self._df = cells.count * 1.0, cells.total(df) * kept_share
         if rows.weight is None:
@@ -40,6 +42,12 @@ class IndependentNoise(Noise):
         ceiling = near_level * np.exp(_CEILING_SDS * np.sqrt(2 / near_df))
         self._level = np.where(ceiling > 0, np.minimum(level, ceiling), level)
         self.covariance = self._level * self._unit
+        self._third = _pooled_skewness(precise, cells) * self.covariance**1.5 / np.sqrt(self._count)
+
+    @property
+    def level_at_rows(self) -> Floats:
+        """Each row's variance times its precision."""
+        return self.cells.expand(self._level)
 
     def _pooled(self, pool: Pool) -> tuple[Floats, Floats]:
         return pool.sum(self._total) / pool.sum(self._count), pool.sum(self._df)
@@ -50,8 +58,25 @@ class IndependentNoise(Noise):
         variance = np.maximum((squared @ self.covariance + average) / 2, squared @ self._own)
         return variance, satterthwaite(squared, self.covariance, self._df, self._pooled_df)
 
+    def skewness(self, contrasts: Contrasts) -> Floats:
+        squared = contrasts**2
+        return (squared * contrasts) @ self._third / ((squared @ self.covariance) ** 1.5 + 1e-300)
+
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
         # Fitting removes a share of each row's variance, its leverage: put that back.
-        removed = adjustment.leverage * self._cells.expand(self._level) / self._precise.w
+        removed = adjustment.leverage * self.level_at_rows / self.precise.w
         scores = adjustment.influence * np.sqrt(adjustment.residual**2 + removed)[:, None]
         return scores.T @ scores, max(len(removed) - adjustment.leverage.sum(), 1)
+
+
+def _pooled_skewness(rows: Rows, cells: Cells) -> Floats:
+    """The skewness of the rows around each cell, about the mean of their nearest dozen."""
+    near, pool = Pool(cells, most=12), Pool(cells)
+    residual = rows.y - cells.expand(near.sum(cells.y * cells.weight) / near.sum(cells.weight))
+    residual *= np.sqrt(rows.w) / (np.ptp(cells.y) or 1)
+    squares, count = residual * residual, pool.sum(cells.count * 1.0)
+    second, third = (pool.sum(cells.total(v)) / count for v in (squares, squares * residual))
+    skewness = third / (second**1.5 + 1e-300)
+    # What two standard errors of a normal sample could explain is dropped. The rest is doubled,
+    # as a sample from a long tail shows less than half its skewness.
+    return 2 * skewness * np.maximum(1 - 4 * 6 / (count * skewness**2 + 1e-300), 0)

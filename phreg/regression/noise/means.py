@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtr
 
 from phreg._arrays import Floats
 from phreg.regression.noise.base import Contrasts, Noise, quadratic_forms
@@ -67,6 +67,15 @@ class CellMeans:
             variance = variance + np.square(contrasts @ self.shared).sum(axis=1)
         round_off = self.round_off * (abs(contrasts) @ np.ones(len(self.cells)))
         return contrasts @ self.cells.y, np.sqrt(variance + round_off**2), df
+
+    def scores(self, contrasts: Contrasts) -> Floats:
+        """Each contrast as a normal score, lowered where its skewness would inflate it."""
+        value, se, df = self.estimate(contrasts)
+        t, skewness = value / se, self.noise.skewness(contrasts)
+        # Hall's (1992) transformation removes the skew of a studentised mean.
+        even = t + skewness * t**2 / 3 + skewness**2 * t**3 / 27 + skewness / 6
+        size = np.clip(even * np.sign(t), 0, np.abs(t))
+        return -np.sign(t) * ndtri(np.maximum(stdtr(df, -size), 1e-300))
 
     def standardise(self, contrasts: Contrasts) -> Floats:
         """Rescale contrasts so that each turns `draws` into standard normal values."""

@@ -1,94 +1,106 @@
-"""Telling noise that is correlated along x from a signal."""
-
-from __future__ import annotations
+"""The rows as a series, along x or in time, and the noise that its terms share."""
 
 import numpy as np
+from scipy.fft import dct, idct
+from scipy.special import fdtrc
 
-from phreg._arrays import Floats
-from phreg.smoothing.cells import Cells, Rows
-from phreg.smoothing.splines import spline_trends
+from phreg._arrays import Floats, run_starts
+from phreg.regression.noise.base import Noise, cluster_products
+from phreg.regression.noise.features import without_features
+from phreg.regression.noise.independent import IndependentNoise
+from phreg.regression.noise.shared import SharedNoise, Terms
+from phreg.regression.noise.spectrum import Whittle, candidates, frequencies
+from phreg.regression.prepare.rows import Prepared
+from phreg.smoothing.cells import Cells, Rows, even_cuts
+from phreg.smoothing.splines import spline_basis
 
-FEWEST_POINTS = 20
-_MOST_DIFFERENCES = 1 << 15
-_BLOCK = 12
-_CLIP = 3.0
-_EVENT_LEVEL, _MOST_EVENTS = 4.0, 0.2
-_JUMP_SDS, _MOST_JUMPS, _JUMP_LASTS = 6.0, 10, 8
-# Slow noise gains up to about 4.4 from each coefficient of a larger trend; a signal gains more.
-_COST_PER_COEFFICIENT, _DECISIVE = 5.0, 15.0
-_TREND_CELLS, _LARGEST_TREND = 400, 160
-# Evenly spaced x is nearly always time, where correlation is expected: less evidence will do,
-# longer lags are tried, and the trend may be stiffer.
-_THRESHOLD = {"regular": 1.2, "irregular": 2.0}
-
-
-class Series:
-    """The mean at each distinct x, in order, less its jumps and a spline trend."""
-
-    def __init__(self, points: Rows, smallest_trend: int = 0) -> None:
-        self.points, n = points, len(points)
-        y = points.y - _jumps(points.y)
-        cells = Cells.of(Rows(points.x, y, points.weight), _TREND_CELLS)
-        sizes = max(min(n // 30 + 2, 10), smallest_trend), min(n // 3, _LARGEST_TREND)
-        best, cost = np.inf, _COST_PER_COEFFICIENT if n < 2000 else np.log(n)
-        # The trend is charged for its size and credited only with what AR(1) cannot explain.
-        for size, trend in spline_trends(cells, points.x, *sizes):
-            residual = (y - trend) * np.sqrt(points.w)
-            square = residual @ residual + 1e-300
-            rho = np.clip(residual[1:] @ residual[:-1] / square, 0, 1 - 1e-9)
-            score = n * np.log(square * (1 - rho**2)) + cost * size
-            score += _DECISIVE if size > max(sizes[0], min(n // 10, 10)) else 0
-            if score < best:
-                best, self.residual, self.trend_size = score, residual, size
-            elif rho < 0.1:
-                break
-
-    @classmethod
-    def if_correlated(cls, points: Rows) -> Series | None:
-        """Detrend the points, unless their noise shows no correlation."""
-        steps = np.diff(points.x[:1000])
-        regular = np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) > 0.7
-        threshold = _THRESHOLD["regular" if regular else "irregular"]
-        far = range(3, int(np.clip(len(points) // 15, 8, 16))) if regular else range(2, 8)
-        # A trend only adds to the look of correlation, so most data are cleared without a fit.
-        if _variogram_z(points.y, far) < threshold:
-            return None
-        series = cls(points, 0 if regular else min(len(points) // 8, 12))
-        return series if _variogram_z(series.residual, far) >= threshold else None
+FEWEST_TERMS = 8
+_MOST_TERMS, _BLOCKS = 2048, 768
+_ROUGHER_LEVEL = 0.1
 
 
-def _jumps(y: Floats) -> Floats:
-    """The staircase of large and lasting shifts, around which a spline would ring."""
-    steps = np.diff(y)
-    steps = steps - np.median(steps)
-    sd = 1.25 * np.abs(steps).mean()
-    shifts = np.zeros(len(y))
-    large = np.flatnonzero(np.abs(steps) > _JUMP_SDS * sd)
-    for k in large[np.argsort(-np.abs(steps[large]))[:_MOST_JUMPS]]:
-        before, after = y[max(k + 1 - _JUMP_LASTS, 0) : k + 1], y[k + 1 : k + 1 + _JUMP_LASTS]
-        if (np.median(after) - np.median(before)) / steps[k] > 0.6:
-            shifts[k + 1] = steps[k]
-    return shifts.cumsum()
+def along_x(prepared: Prepared, base: IndependentNoise, doubt: float, is_time: bool) -> Noise:
+    """Model the means at each x as signal plus noise."""
+    rows, groups = prepared.rows, _groups(base.precise)
+    n, df = len(groups), len(rows) - len(groups)
+    if n < FEWEST_TERMS:
+        return base
+    # Uneven steps in x would make a steep signal look rough, so it is moved to even ones.
+    size = int(np.clip(n // 8, 2, 40))
+    uneven, even = (spline_basis(x, size)(x) for x in (groups.x, np.arange(n) * 1.0))
+    y = groups.y - (uneven - even) @ np.linalg.lstsq(uneven, groups.y, rcond=1e-10)[0]
+    # Scaling the steps, not the values, by the local spread leaves a large signal smooth.
+    spread = _local_spread(y)
+    step_spread = (spread[1:] + spread[:-1]) / 2
+    fit = without_features(np.r_[0, np.cumsum(np.diff(y) / step_spread)])
+
+    variance = groups.total(base.level_at_rows * base.precise.w) / groups.weight**2
+    yardstick, fast = np.mean(variance / spread**2) + 1e-300, fit.residual[n // 2 :]
+    # Means no rougher than their replicates or their counts imply are independent.
+    implied = [(df, yardstick)] if df >= n else []
+    if prepared.counting_variance is not None:
+        by_chance = groups.total(prepared.counting_variance * base.precise.w**2) / groups.weight**2
+        implied.append((10**9, np.mean(by_chance / spread**2) + 1e-300))
+    smooth = any(fdtrc(len(fast), k, np.mean(fast**2) / v) > _ROUGHER_LEVEL for k, v in implied)
+    if smooth and not is_time and len(run_starts(rows.x)) <= _MOST_TERMS:
+        return base
+    cov_type, spectrum = fit.noise(yardstick, df, doubt)
+    if cov_type == "robust":
+        return base
+    residual = np.r_[0, np.cumsum(np.diff(idct(fit.residual, norm="ortho")) * step_spread)]
+    terms = Terms(groups.expand(np.arange(n)), rows.w, variance, "x")
+    return SharedNoise(rows, base, terms, fit, dct(residual, norm="ortho"), cov_type, spectrum)
 
 
-def _variogram_z(values: Floats, far_lags: range) -> float:
-    """How much closer neighbours are than points a few steps apart, in standard errors.
+def along_time(rows: Rows, time: Floats, base: IndependentNoise, doubt: float) -> Noise:
+    """Model the standardised residuals from a spline in x, in the order of time, as noise."""
+    cells, order = base.cells, np.argsort(time, kind="stable")
+    spline = spline_basis(cells.x, int(np.clip(len(cells) // 12, 3, 20)))
+    columns, root = spline(cells.x), np.sqrt(cells.weight)
+    spline.c = np.linalg.lstsq(columns * root[:, None], cells.y * root, rcond=1e-10)[0]
+    residual = rows.y - spline(rows.x)
+    sd = np.sqrt(base.level_at_rows + 0.01 * base.level_at_rows.mean()) + 1e-150
+    timed = Rows(time[order], (residual / sd)[order], base.precise.w[order])
+    groups = _groups(timed)
+    n, df = len(groups), len(rows) - len(groups)
+    if n < FEWEST_TERMS:
+        return base
+    of_row = np.empty(len(rows), int)
+    of_row[order] = groups.expand(np.arange(n))
+    columns = [np.bincount(of_row, cells.expand(b) * base.precise.w / sd) for b in columns.T]
 
-    Differences are scaled block by block and clipped, and the few blocks that hold an event
-    such as a spike are left out. Outliers and changes of variance then count for little.
+    # Starting from a random walk keeps a trending x from taking the slow noise for signal.
+    spectrum = 1 / np.maximum(frequencies(n), 1 / n) ** 2
+    for _ in range(3):
+        fit = Whittle.fit(
+            groups.y, np.array(columns) / groups.weight, candidates(n, False), spectrum
+        )
+        spectrum = fit.spectrum
+    within = timed.w @ (timed.y - groups.expand(groups.y)) ** 2 / df if df else 1
+    cov_type, spectrum = fit.noise(within * np.mean(1 / groups.weight), df, doubt)
+    if cov_type == "robust":
+        return base
+    terms = Terms(of_row, rows.w * sd, 1 / groups.weight, "time")
+    sandwich = cluster_products(cells, of_row, rows.weighted(residual))
+    return SharedNoise(rows, base, terms, fit, fit.residual, cov_type, spectrum, sandwich)
+
+
+def _local_spread(y: Floats) -> Floats:
+    """The size of the second differences around each term, less what chance would vary it by."""
+    from scipy.ndimage import gaussian_filter1d
+
+    width = max(len(y) / 25, 7)
+    spread = gaussian_filter1d(np.pad(np.abs(np.diff(y, 2)), 1, "edge"), width) + 1e-300
+    spread /= spread.mean()
+    by_chance = 0.3 / width  # the variance of `spread` under normal white noise
+    real = max(1 - 1.5 * by_chance / (spread.var() + 1e-300), 0)
+    return np.maximum(spread**real, 0.15)
+
+
+def _groups(rows: Rows) -> Cells:
+    """One term for each distinct value, or for each block of them if they are very many.
+
+    Values with under a third of the average count are joined, or their noise would drown the rest.
     """
-    last = len(values) - far_lags[-1]
-    blocks = np.arange(0, last, _BLOCK)
-    blocks = blocks[:: len(blocks) * _BLOCK // _MOST_DIFFERENCES + 1]
-    at = (blocks[:, None] + np.arange(_BLOCK)).ravel()
-    at = at[at < last]
-    squares = np.array([(values[at + lag] - values[at]) ** 2 for lag in (1, *far_lags)])
-    starts = np.arange(0, max(len(at) - _BLOCK // 2, 1), _BLOCK)
-    counts = np.diff(starts, append=len(at))
-    level = np.add.reduceat(squares.mean(axis=0), starts) / counts
-    highest_kept = np.sort(level)[max(len(level) - 1 - max(int(_MOST_EVENTS * len(level)), 2), 0)]
-    calm = level <= max(_EVENT_LEVEL * np.quantile(level, 0.5, method="lower"), highest_kept)
-    scale = np.repeat(level + 0.5 * level[calm].mean() + 1e-300, counts)
-    scaled = np.minimum(squares / scale, _CLIP**2)[:, np.repeat(calm, counts)]
-    near, far = scaled[0].mean(), scaled[1:].mean()
-    return float((far - near) / (far + 1e-300) * np.sqrt(scaled.shape[1] / (1 + 1 / len(far_lags))))
+    distinct = int(np.count_nonzero(rows.x[1:] != rows.x[:-1])) + 1
+    return Cells.cut(rows, even_cuts(rows.x, 3 * distinct if distinct <= _MOST_TERMS else _BLOCKS))

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phreg._arrays import Ints, sort_with_order
+from phreg._arrays import Floats, Ints, sort_with_order
 from phreg.inputs.regression import RegressionData
-from phreg.regression.prepare.copies import originals
 from phreg.regression.prepare.covariates import Adjustment
 from phreg.smoothing.cells import Rows
 
@@ -19,23 +18,34 @@ class Prepared:
     ----------
     round_off
         How far round-off can move a mean; nothing smaller is evidence.
+    time
+        The order of the rows in time, if they are known to have one.
+    counting_variance
+        For proportions or rates whose weights count their trials or exposure: the variance that
+        chance alone gives each row.
     """
 
     rows: Rows
     mean: float
     round_off: float
     clusters: Ints | None
+    time: Floats | None
+    counting_variance: Floats | None
     adjustment: Adjustment | None
+
+    @property
+    def evenly_spaced(self) -> bool:
+        """Whether most steps between distinct x are alike, as those between months are."""
+        x = self.rows.x
+        marks = np.unique(x[np.linspace(0, len(x) - 1, 200).round().astype(int)])
+        after, before = x[x.searchsorted(marks[:-1], "right")], x[x.searchsorted(marks[1:]) - 1]
+        steps = np.r_[after - marks[:-1], marks[1:] - before]
+        return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) > 0.7)
 
 
 def prepare(data: RegressionData) -> Prepared:
     """Sort, centre and adjust."""
     x, order = sort_with_order(data.x)
-    if data.clusters is None and (x[1:] == x[:-1]).any():
-        others = [] if data.covariates is None else list(data.covariates.T)
-        others += [] if data.weights is None else [data.weights]
-        if (keep := originals(x, data.y[order], [column[order] for column in others])) is not None:
-            x, order = x[keep], order[keep]
     mean = float(data.y.mean())
     weight = None if data.weights is None else data.weights[order] / data.weights.mean()
     rows, adjustment = Rows(x, data.y[order] - mean, weight), None
@@ -46,7 +56,20 @@ def prepare(data: RegressionData) -> Prepared:
         adjustment = Adjustment.fit(rows, centred, centre, data.covariate_names, data.axis.name)
         rows = Rows(x, rows.y - centred @ adjustment.coefficients, weight)
     clusters = None if data.clusters is None else data.clusters[order]
-    return Prepared(rows, mean, round_off, clusters, adjustment)
+    is_dated = data.axis.unit is not None
+    time = data.time[order] if data.time is not None else x if is_dated else None
+    return Prepared(
+        rows, mean, round_off, clusters, time, _counting_variance(data, order), adjustment
+    )
+
+
+def _counting_variance(data: RegressionData, order: Ints) -> Floats | None:
+    if data.weights is None or data.y.min() < 0 or (data.y == data.y.round()).all():
+        return None
+    events = data.y * data.weights
+    if not np.allclose(events, events.round(), rtol=0, atol=1e-6):
+        return None
+    return (data.y * (1 - data.y * (data.y.max() <= 1)) / data.weights)[order]
 
 
 def _round_off(rows: Rows, mean: float) -> float:

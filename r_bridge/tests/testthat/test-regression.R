@@ -35,6 +35,23 @@ test_that("factors, integer NA, weights and clusters survive the crossing", {
   expect_output(print(summary(fit)), "116 (37 dropped)", fixed = TRUE)
 })
 
+test_that("time orders a series as in Python, and verdicts have p-values", {
+  set.seed(2)
+  series <- replicate(2, as.double(arima.sim(list(ar = 0.8), 200)))
+  data <- data.frame(x = series[, 1], y = series[, 2], t = 1:200)[sample(200), ]
+  data$t[5] <- NA
+  fit <- ph_regression(y ~ x, data, time = t)
+  python <- "PHRegression.from_formula('y ~ x', data, time='t').fit().monotonicity().pvalue"
+  expect_equal(monotonicity(fit)$p.value, from_python(data, python))
+  expect_equal(glance(fit)[c("cov_type", "nobs")], data.frame(cov_type = "serial", nobs = 199L))
+  dated <- ph_regression(y ~ x, transform(data, t = .Date(t)), time = "t")
+  expect_equal(convexity(dated, c(-1, 2))$p.value, convexity(fit, c(-1, 2))$p.value)
+  halves <- compare_curves(y ~ x, transform(data, late = t > 100), by = late, time = t)
+  expect_equal(glance(halves$fits[[1]])$cov_type, "serial")
+  expect_error(ph_regression(y ~ x, data, time = format(t)), "'time' holds character")
+  expect_error(ph_regression(y ~ x, data, time = time), "no column for time")
+})
+
 test_that("subset, logical NA and scale() mean what they do in lm()", {
   data <- transform(hill, high = replace(y > -1, 3, NA))
   fit <- ph_regression(high ~ scale(x), data, subset = x > 10)

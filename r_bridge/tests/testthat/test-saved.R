@@ -47,6 +47,13 @@ for (kind in names(kinds)) {
   })
 }
 
+test_that("what format 1 cannot supply asks for a refit", {
+  flat <- kinds$flat$fit
+  expect_error(monotonicity(flat)$p.value, "Refit")
+  expect_error(convexity(flat, c(10, 90))$p.value, "Refit")
+  expect_lt(monotonicity(kinds$plain$fit)$p.value, 0.001)
+})
+
 test_that("an upgraded fit has the fields of a new one", {
   fields <- function(x) if (is.list(x) && length(names(x))) lapply(x[sort(names(x))], fields)
   same <- function(kind, new) {

@@ -1,0 +1,82 @@
+"""A p-value is the least alpha at which its claim is made."""
+
+import numpy as np
+import pytest
+from helpers import reading
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phreg import PHRegression
+
+seeds = st.integers(0, 10**6)
+
+
+def wavy(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random(rng.choice([40, 150, 700])).round(rng.choice([2, 9]))
+    return PHRegression(
+        np.sin(rng.uniform(0, 25) * x) + rng.normal(0, rng.uniform(0.3, 2), len(x)), x
+    )
+
+
+@given(seeds)
+@settings(max_examples=20)
+def test_pvalues_predict_the_verdicts_at_any_alpha(seed):
+    model = wavy(seed)
+    loose = model.fit(alpha=0.5)
+    turns = loose.modality().to_frame()
+    for alpha in (1e-5, 0.01, 0.1):
+        result = model.fit(alpha=alpha)
+        for question in ("monotonicity", "convexity"):
+            verdict = getattr(result, question)((0.1, None))
+            assert verdict.pvalue == getattr(loose, question)((0.1, None)).pvalue
+            assert (verdict.verdict != "inconclusive") == (verdict.pvalue <= alpha)
+        shown = result.modality().to_frame()
+        for kind in ("peak", "valley"):
+            ours, theirs = (t["pvalue"][t["kind"] == kind] for t in (shown, turns))
+            assert sorted(ours) == sorted(theirs[theirs <= alpha])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pvalues_fall_as_the_evidence_grows(seed):
+    rng = np.random.default_rng(seed)
+    x, noise = rng.random(200), rng.normal(size=200)
+    sizes = np.linspace(1, 4, 12)
+    rises = [PHRegression(s * x + noise, x).fit().monotonicity().pvalue for s in sizes]
+    assert (np.diff(rises) <= 0).all()
+
+
+@given(seeds)
+@settings(max_examples=15)
+def test_peaks_do_not_depend_on_the_bandwidth(seed):
+    model = wavy(seed)
+    tables = [model.fit(bandwidth=h).modality().to_frame() for h in (None, 0.004, 3)]
+    for table in tables[1:]:
+        assert table.drop(columns="location").equals(tables[0].drop(columns="location"))
+
+
+@given(seeds)
+@settings(max_examples=25)
+def test_a_region_finds_what_the_whole_fit_shows_inside_it(seed):
+    result = wavy(seed).fit()
+    for question in (result.monotonicity, result.convexity):
+        for row in question().evidence.itertuples():
+            assert row.sign in set(question((row.lower, row.upper)).evidence["sign"])
+            assert question((row.lower, row.upper)).pvalue <= row.pvalue
+    for row in result.modality().to_frame().itertuples():
+        assert row.kind in set(result.modality((row.lower, row.upper)).to_frame()["kind"])
+    for line in str(result.summary()).splitlines():
+        if line.startswith(("rises  ", "falls  ")):
+            word, lower, upper, _ = line.split()
+            assert word in result.monotonicity((float(lower), float(upper))).statement
+
+
+@given(seeds)
+@settings(max_examples=20)
+def test_reversing_x_mirrors_the_windows(seed):
+    data = wavy(seed)._data
+    ahead, back = (PHRegression(data.y, sign * data.x).fit(alpha=1e-4) for sign in (1, -1))
+    assert reading(back)[1] == reading(ahead)[1]
+    assert back._fit.cells.count.tolist() == ahead._fit.cells.count[::-1].tolist()
+    if ahead.monotonicity().pvalue < 1e-4:
+        assert back.monotonicity().pvalue == pytest.approx(ahead.monotonicity().pvalue, rel=0.01)
