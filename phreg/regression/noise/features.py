@@ -1,8 +1,10 @@
 """Cycles, steps and bumps: signal that a smooth spectrum does not describe.
 
-Each search is a matched filter, and gives its best squared z with that feature's columns. Those
+Each search is a matched filter, and gives its best feature's squared z, cost and columns. Those
 include its derivatives, which take up any error in its place, width or period.
 """
+
+from typing import Any
 
 import numpy as np
 from scipy.fft import fft, idct, next_fast_len, rfft
@@ -11,12 +13,11 @@ from phreg._arrays import Floats
 from phreg.regression.noise.spectrum import Whittle, candidates, frequencies
 
 _MOST_FEATURES = 12
-_FEATURE_COST = 3.0  # with log n, about the 95% point of the best gain in pure noise
 _FEWEST_CYCLES = 3.5  # fewer are a smooth signal already
 
 
 def without_features(values: Floats) -> Whittle:
-    """Remove features while each gains more evidence than the best of n chance ones would."""
+    """Remove features while each gains more evidence than it costs."""
     n = len(values)
     spectra = candidates(n, True)
     columns: Floats = np.empty((0, n))
@@ -24,10 +25,8 @@ def without_features(values: Floats) -> Whittle:
     for _ in range(_MOST_FEATURES):
         trials: list[tuple[float, Whittle, Floats]] = [(fit.evidence, fit, columns)]
         for search in (_cycle, _step, _bump):
-            score, feature = search(fit.residual / fit.spectrum, fit.spectrum)
-            cost, more = np.log(n) + _FEATURE_COST + len(feature) / 2, np.vstack((columns, feature))
-            if search is _bump:  # heavy-tailed noise has bursts of a term or two
-                cost *= 1 + 50 / max(feature[0].sum(), 2.5) ** 2
+            score, cost, feature = search(fit.residual / fit.spectrum, fit.spectrum)
+            more = np.vstack((columns, feature))
             if score > 0.8 * cost and len(more) <= n / 3:
                 trial = Whittle.fit(values, more, spectra, fit.spectrum)
                 trials.append((trial.evidence - cost, trial, more))
@@ -38,24 +37,29 @@ def without_features(values: Floats) -> Whittle:
     return fit
 
 
-def _cycle(filtered: Floats, spectrum: Floats) -> tuple[float, Floats]:
+def _cost(places: Any, n_columns: int) -> Any:
+    """About the 95% point of the log evidence that the best of so many places gains in noise."""
+    return np.log(places) + 3 + n_columns / 2
+
+
+def _cycle(filtered: Floats, spectrum: Floats) -> tuple[float, float, Floats]:
     n, size = len(filtered), next_fast_len(16 * len(filtered))
     omega, t = 2 * np.pi * np.arange(size // 2 + 1) / size, np.arange(n) - (n - 1) / 2
     score = np.abs(rfft(idct(filtered, norm="ortho"), size)) ** 2 * (2 / n)
     score *= np.interp(omega, frequencies(n), spectrum) * (omega > 2 * np.pi * _FEWEST_CYCLES / n)
     waves = np.array([wave(omega[score.argmax()] * t) for wave in (np.cos, np.sin)])
-    return score.max(), np.vstack((waves, waves * t / n))
+    return score.max(), _cost(n, 4), np.vstack((waves, waves * t / n))
 
 
-def _step(filtered: Floats, spectrum: Floats) -> tuple[float, Floats]:
+def _step(filtered: Floats, spectrum: Floats) -> tuple[float, float, Floats]:
     n = len(filtered)
     shares = np.r_[0, 1 / (4 * n * np.sin(frequencies(n)[1:] / 2) ** 2 * spectrum[1:])]
     variance = shares.sum() - fft(shares).real[1:]
     score = np.cumsum(idct(filtered, norm="ortho"))[:-1] ** 2 / variance
-    return score.max(), (np.arange(n) > score.argmax())[None] * 1.0
+    return score.max(), _cost(n, 1), (np.arange(n) > score.argmax())[None] * 1.0
 
 
-def _bump(filtered: Floats, spectrum: Floats) -> tuple[float, Floats]:
+def _bump(filtered: Floats, spectrum: Floats) -> tuple[float, float, Floats]:
     n = len(filtered)
     widths = np.r_[0, 2 ** np.arange(0, np.log2(n / 12), 0.5)]
     gain = np.exp(-np.minimum((widths[:, None] * frequencies(n)) ** 2 / 2, 50))
@@ -63,6 +67,8 @@ def _bump(filtered: Floats, spectrum: Floats) -> tuple[float, Floats]:
     # The transform mirrors the ends, so a bump there overlaps its own image.
     variance = shares.sum(axis=1, keepdims=True) + fft(shares, 2 * n).real[:, 1::2]
     score = idct(filtered * gain, norm="ortho") ** 2 / variance
-    k, centre = np.unravel_index(score.argmax(), score.shape)
+    # Heavy-tailed noise has narrow bursts of its own, so those must gain far more.
+    cost = _cost(n / widths.clip(1), 3) * (1 + 8 / widths.clip(1))
+    k, centre = np.unravel_index((score / cost[:, None]).argmax(), score.shape)
     u = np.clip((np.arange(n) - centre) / (widths[k] or 0.01), -10, 10)
-    return score.max(), np.exp(-(u**2) / 2) * u ** np.arange(3 if k else 1)[:, None]
+    return score[k, centre], cost[k], np.exp(-(u**2) / 2) * u ** np.arange(3 if k else 1)[:, None]

@@ -16,8 +16,8 @@ from scipy.special import log_ndtr
 
 from phreg._arrays import Floats
 
-_AUTOCORRELATIONS = 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.94, 0.98, 1.0
-_FILTERS = (0, 1), (-0.4, 0.5), (0.5, 0.15)  # a second AR(1), and its prior weight
+_AUTOCORRELATIONS = 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.95, 1.0
+_FILTERS = (0, 1), (-0.4, 0.5), (0.2, 0.15), (0.5, 0.1)  # a second AR(1), and its prior weight
 _WHITE_VARIANCES = 0.3, 1, 3, 10, 30, 100, 400, 2000  # over the AR(1)'s innovation variance
 _ODDS = 0.05
 _CAUTION = 0.7  # the posterior quantile of the spectrum that is used
@@ -32,7 +32,7 @@ class Spectra:
         self.start, self.frequency = edges[:-1], np.pi * (edges[:-1] + edges[1:] - 1) / 2 / n
         models: list[tuple[Floats, float, float]] = [(np.ones(len(self.start)), 0.0, 0.0)]
         for rho in _AUTOCORRELATIONS:
-            alone, weight = self._ar(rho), np.exp(-1.5 * rho) * (4 if rho == 1 else 1)
+            alone, weight = self._ar(rho), np.exp(-2 * rho) * (6 if rho == 1 else 1)
             models += [(alone * self._ar(r), weight * w, rho) for r, w in _FILTERS if rho + r > 0]
             models += [(alone + v, weight / 4, rho) for v in _WHITE_VARIANCES if 4 * v < alone[0]]
         self.noise, weights, self.rho = map(np.array, zip(*models, strict=True))
@@ -107,9 +107,9 @@ class Whittle:
         # Otherwise the true excess is half-normal, so the observed one is skew-normal.
         spread = np.hypot(error, _EXCESS_SD)
         weight += log_ndtr(excess * _EXCESS_SD / error / spread) - (excess / spread) ** 2 / 2
-        # Odds that grow as √n keep false alarms about as rare at every length.
-        weight += np.log(2 * _ODDS * np.sqrt(n) / spread)
-        weight[1:] -= doubt * (spectra.rho[1:, None].clip(0.3) if doubt > 0 else 1)
+        # Odds that grow as √n keep false alarms about as rare, until a series is long enough to tell.
+        weight += np.log(2 * _ODDS * np.sqrt(min(n, 300)) / spread)
+        weight[1:] -= doubt * (spectra.rho[1:, None].clip(0.2) if doubt > 0 else 1)
         weight[0] -= max(doubt, 0) / 5 if df else np.inf
         serial, shared, alone = map(_log_total, (weight[1:], weight[0], independent))
         cov_type = "serial" if serial > shared else "cluster"
