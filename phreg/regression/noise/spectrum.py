@@ -2,7 +2,7 @@
 
 The cosine coefficients of such a series are nearly independent, with the spectrum as their
 variance. A smooth signal's spectrum falls at least as ω⁻⁴, and that of noise at most as ω⁻².
-The prior weights are set by benchmarks/series.py and designs.py; docs/methods.md lists them.
+The prior weights balance false claims against power in benchmarks/series.py and designs.py.
 """
 
 from __future__ import annotations
@@ -107,7 +107,7 @@ class Whittle:
         # Otherwise the true excess is half-normal, so the observed one is skew-normal.
         spread = np.hypot(error, _EXCESS_SD)
         weight += log_ndtr(excess * _EXCESS_SD / error / spread) - (excess / spread) ** 2 / 2
-        # Odds that grow as √n keep false alarms about as rare, until a series is long enough to tell.
+        # Odds that grow as √n keep false alarms about as rare, until a series is long.
         weight += np.log(2 * _ODDS * np.sqrt(min(n, 300)) / spread)
         weight[1:] -= doubt * (spectra.rho[1:, None].clip(0.2) if doubt > 0 else 1)
         weight[0] -= max(doubt, 0) / 5 if df else np.inf
