@@ -31,5 +31,6 @@ dependencies:
   - r-reticulate
   - r-rmarkdown
   - r-roxygen2
+  - r-survival
   - r-testthat
   - pandoc

@@ -34,6 +34,16 @@ def run_starts(values: NDArray[Any]) -> Ints:
     return np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1])))
 
 
+def chunks(n_rows: int) -> list[slice]:
+    """Runs of rows short enough for a few columns of them to stay in the processor's cache."""
+    return [slice(first, first + 8192) for first in range(0, n_rows, 8192)]
+
+
+def cross(left: Floats, weight: Floats, right: Floats) -> Floats:
+    """The weighted cross-products of two matrices' columns."""
+    return np.sum([(left[k].T * weight[k]) @ right[k] for k in chunks(len(weight))], axis=0)
+
+
 def reduce_ranges(reduce: np.ufunc, values: Floats, start: Ints, stop: Ints) -> Floats:
     """Reduce ``values[start:stop]`` for each of many non-empty ranges, which may overlap."""
     padded = np.concatenate((values, values[:1]))

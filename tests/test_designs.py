@@ -53,7 +53,6 @@ def test_s_marks_the_curve_wherever_it_stands(study):
         ("x + late", "'late' is collinear"),
         ("x + age + I(2 * age)", "collinear with each other"),
         ("x + one", "'one' is constant"),
-        ("s(x) + s(age)", "Only one term"),
     ],
 )
 def test_covariates_that_cannot_be_told_from_the_curve(study, terms, message):

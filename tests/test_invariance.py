@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
+from scipy.special import expit
 
 from phreg import DensityModes, PHRegression, TopologicalKDE, compare_curves
 
@@ -17,12 +18,21 @@ def make_table():
     hill, z = -((x - 5) ** 2) / 4, x / 4 + rng.normal(size=n)
     side = 6.0 * (rng.random(n) < 0.4)
     return pd.DataFrame(
-        {"x": x, "z": z, "w": w, "cluster": cluster, "site": np.array(["a", "b"])[cluster % 2]}
+        {
+            "x": x,
+            "z": z,
+            "w": w,
+            "precision": w,
+            "cluster": cluster,
+            "site": np.array(["a", "b"])[cluster % 2],
+        }
         | {"x_tied": x.round(), "x_even": np.linspace(1, 9, n)}
         | {"y": hill + rng.normal(0, 0.5, n), "y_z": hill + z + rng.normal(0, 0.5, n)}
         | {"y_serial": hill + lfilter([0.3], [1, -0.6], rng.normal(size=n))}
         | {"x_sample": side + rng.normal(size=n), "y_sample": side + rng.normal(size=n)}
         | {"t": (t := rng.permutation(n)), "y_timed": hill + np.sin(t / 9) + rng.normal(0, 0.3, n)}
+        | {"ill": rng.random(n) < expit(2 + hill + z), "visits": rng.poisson(w * np.exp(hill))}
+        | {"days": np.ceil(9 * rng.exponential(np.exp(-hill))), "y_bent": hill + np.exp(z + w / 3)}
         | {"x_year": np.arange(n) // 8, "y_year": hill + rng.normal(0, 0.5, 30)[np.arange(n) // 8]}
     )
 
@@ -42,11 +52,16 @@ MODELS = {
     "plain": curve("y ~ x"),
     "ties": curve("y ~ x_tied"),
     "covariates": curve("y_z ~ x + z + site"),
-    "weights": curve("y ~ x", weights="w"),
-    "clusters": curve("y_z ~ x + z", groups="cluster", weights="w"),
+    "weights": curve("y ~ x", weights="precision"),
+    "clusters": curve("y_z ~ x + z", groups="cluster", weights="precision"),
     "serial": curve("y_serial ~ x_even"),
     "time": curve("y_timed ~ x + z", time="t"),
     "shared": curve("y_year ~ x_year"),
+    "bends": curve("y_bent ~ s(x) + z + s(w)"),
+    "absorbed": curve("y_z ~ x + z", absorb=["cluster", "days"], groups="cluster"),
+    "binomial": curve("ill ~ x + z", family="binomial"),
+    "poisson": curve("visits ~ x + z", family="poisson", exposure="w", absorb="site"),
+    "cox": curve("Surv(days, ill) ~ x + z", groups="cluster"),
     "paper": curve("y ~ x_tied", "paper"),
     "groups": lambda data: compare_curves("y ~ x", data, by="site"),
     "modes": density(DensityModes, "~ x_sample"),
@@ -68,6 +83,8 @@ def answers(result, unit=(1, 1), shift=(0, 0)):
         d = result.locations.shape[1]
         places = (result.locations - shift[:d]) / unit[:d]
         return np.r_[result.n_modes, places.ravel(), result.heights * np.prod(unit[:d])]
+    if result.family != "gaussian":
+        unit, shift = (unit[0], 1), (shift[0], 0)
     tables = [result.monotonicity().evidence, result.convexity().evidence]
     tables.append(result.modality().to_frame())
     return np.concatenate(
@@ -93,7 +110,7 @@ def test_row_order_and_incomplete_rows(name):
 )
 @pytest.mark.parametrize("name", UNIT_FREE)
 def test_units_and_shifts(name, unit, shift):
-    data = TABLE.assign(w=TABLE["w"] * unit[0])
+    data = TABLE.assign(precision=TABLE["precision"] * unit[0])
     for column in data.filter(regex="^[xy]"):
         k = "xy".index(column[0])
         data[column] = data[column] * unit[k] + shift[k]

@@ -1,5 +1,6 @@
 """The functions that R calls. R has evaluated the formula, and sends doubles."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -84,14 +85,15 @@ def ask(record: Record, question: str, options: Record) -> Any:
     return _plain_answer(getattr(PHRegressionResults(fit), question)(**options))
 
 
-def predict(record: Record, columns: list[Any]) -> Any:
-    """Evaluate a stored curve or density at new rows."""
+def predict(record: Record, columns: list[Any], levels: Any = (), exposure: Any = 1) -> Any:
+    """Evaluate a stored curve or density at new rows. Levels count from 1, and 0 is missing."""
+    values = np.column_stack(columns)
     if record["model"] == "kde":
-        return kde_record.read(record).pdf(np.column_stack(columns))
+        return kde_record.read(record).pdf(values)
     fit = curve_record.read(record)
-    values = [on_axis(columns[0], fit.data.axis), *map(np.atleast_1d, columns[1:])]
-    predicted = PHRegressionResults(fit).predict(pd.DataFrame(dict(enumerate(values))))
-    return predicted.to_numpy(copy=True)
+    x = fit.data.axis.encode(pd.Series(on_axis(values[:, 0], fit.data.axis)), allow_missing=True)
+    codes = [None if own is None else np.atleast_1d(own).astype(int) - 1 for own in levels]
+    return fit.predict(x, values[:, 1:] if len(columns) > 1 else None, codes, np.array(exposure))
 
 
 def _regression_data(data: Record, axis: Axis | None = None) -> RegressionData:
@@ -102,7 +104,10 @@ def _regression_data(data: Record, axis: Axis | None = None) -> RegressionData:
     extras = Extras(
         *(None if (v := data.get(k)) is None else np.atleast_1d(v) for k in Extras._fields)
     )
-    return read_arrays(y, exog.set_axis(names, axis=1), extras, "drop", axis)
+    absorb = [pd.Series(codes, name=name) for name, codes in dict(data["absorb"]).items()]
+    exog = exog.set_axis(names, axis=1)
+    rows = read_arrays(y, exog, extras, absorb, data["family"], "drop", axis)
+    return replace(rows, bending=tuple(np.atleast_1d(data["bending"]).astype(int)))
 
 
 def _options(options: Any, axis: Axis | None = None) -> Record:
@@ -133,6 +138,9 @@ def _regression(fit: Fit) -> Record:
     return _common(result) | {
         "summary": str(result.summary()),
         "alpha": result.alpha,
+        "family": result.family,
+        "absorbed": {f.name: f.levels.to_numpy(float, copy=True) for f in fit.data.absorbed},
+        "baseline": None if fit.baseline is None else _by_input_row(fit.baseline, fit.data),
         "cov_type": result.cov_type,
         "bandwidth": plain_table(pd.DataFrame({"bandwidth": [result.bandwidth]})),
         "monotonicity": _plain_answer(result.monotonicity()),
@@ -143,6 +151,14 @@ def _regression(fit: Fit) -> Record:
         "panels": {name: plain_panel(panel) for name, panel in panels(fit).items()},
         "record": curve_record.write(fit),
     }
+
+
+def _by_input_row(values: Any, data: RegressionData) -> Any:
+    return (
+        pd.Series(values, data.index)
+        .reindex(range(len(values) + data.n_dropped))
+        .to_numpy(copy=True)
+    )
 
 
 def _plain_answer(answer: Any) -> Record:

@@ -41,7 +41,7 @@ def plain_panel(panel: Panel) -> dict[str, Any]:
         layers.append(style | {"table": plain_table(pd.DataFrame(table))})
     labels = {"title": panel.title, "x_label": panel.axis.name, "y_label": panel.y_label}
     limits = doubles(x_limits=panel.x_limits, y_limits=panel.y_limits)
-    return labels | limits | {"y_ticks": panel.y_ticks, "layers": layers}
+    return labels | limits | {"y_ticks": panel.y_ticks, "log_y": panel.log_y, "layers": layers}
 
 
 def from_seconds(values: Any, kind: str, zone: Any = None) -> Any:

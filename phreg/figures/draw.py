@@ -34,6 +34,8 @@ def new_figure(width: float, height: float) -> Figure:
 
 def draw(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     """Draw a panel on the caller's axes, or on those of a new figure."""
+    from matplotlib.ticker import AutoLocator, LogLocator, NullLocator
+
     ax = new_figure(6.4, 4).add_subplot() if ax is None else ax
     ax.use_sticky_edges = False
     for layer in panel.layers:
@@ -42,6 +44,14 @@ def draw(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:
         ax.set_xlim(*position(panel.axis, panel.x_limits))
     if panel.y_limits is not None:
         ax.set_ylim(*panel.y_limits)
+    if panel.log_y:
+        ax.set_yscale("log")
+        lowest, highest = ax.get_ylim()
+        wide, narrow = highest > 300 * lowest, highest < 4 * lowest
+        ax.yaxis.set_major_locator(
+            AutoLocator() if narrow else LogLocator(subs=(1,) if wide else (1, 2, 5))
+        )
+        ax.yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
     if not panel.y_ticks:
         ax.set_yticks([])
     _label(ax, panel)

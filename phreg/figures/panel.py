@@ -54,6 +54,7 @@ class Panel:
     x_limits: Floats | None = None
     y_limits: Floats | None = None
     y_ticks: bool = True
+    log_y: bool = False
 
 
 def thinned(n_rows: int) -> slice:

@@ -37,8 +37,8 @@ _FACTOR_CALL = re.compile(r"\b(?:C|factor)\(\s*$")
 
 _FOREIGN_HABITS = {
     r"\(\s*[01]\s*(\+[^()|]*)?\|": "Random effects are not used. Pass the clusters as groups=.",
-    r"\bs\([^()]*,": "s() only marks the curve's variable, and takes no options.",
-    r"\boffset\(": "Offsets are not used. Fit the rate, with the exposure as weights=.",
+    r"\bs\([^()]*,": "s() marks the curve or a smooth covariate, and takes no options.",
+    r"\boffset\(": "Pass the exposure itself, not its log, as exposure= with family='poisson'.",
 }
 
 
@@ -103,6 +103,16 @@ class Formula:
             for slot, column in columns.items()
         }
 
+    def labels_of(self, term: Term, frame: pd.DataFrame) -> pd.Series | None:
+        """The column of a term that is just a factor."""
+        if not (match := re.fullmatch(r"(?:(?:C|factor)\()?(_column\d+_)\)?", ":".join(term))):
+            return None
+        column, declared = self.read(frame, term)[match[1]], match[1] in self.label_slots
+        if not declared and column.dtype.kind != "O":
+            return None
+        _as_levels(column.dropna(), column, declared=declared)
+        return column
+
     def evaluate(self, term: Term, fitted: Columns, new: Columns | None = None) -> pd.Series:
         """Evaluate a term that is one column. Transforms such as center() learn from `fitted`."""
         columns = fitted if new is None else new
@@ -112,7 +122,7 @@ class Formula:
                 "Write I(a * b) for a product."
             )
         code = term[0]
-        label = re.sub(r"^s\((.*)\)$", r"\1", self.label(code))
+        label = _unmarked(self.label(code))
         if code in columns:
             return columns[code].rename(label)
         factor, state = patsy.EvalFactor(code), dict[str, Any]()
@@ -128,8 +138,11 @@ class Formula:
 
     def matrix(
         self, terms: tuple[Term, ...], fitted: Columns, new: Columns | None = None
-    ) -> tuple[Floats, list[str]]:
-        """Code covariates as numbers, with their names. The intercept belongs to the curve."""
+    ) -> tuple[Floats, list[str], list[Term]]:
+        """Code covariates as numbers, with each column's name and term.
+
+        The intercept belongs to the curve.
+        """
         training = self._for_patsy(terms, fitted, fitted)
         rows = training if new is None else self._for_patsy(terms, new, fitted)
         coded = [patsy.Term([patsy.EvalFactor(code) for code in term]) for term in terms]
@@ -139,10 +152,15 @@ class Formula:
                 [[patsy.INTERCEPT, *coded]], lambda: [training], self._environment(), keep_rows
             )
             matrix = np.asarray(patsy.build_design_matrices(info, rows, keep_rows)[0])[:, 1:]
-        labels = [self.label(name) for name in info[0].column_names[1:]]
+        labels = [_unmarked(self.label(name)) for name in info[0].column_names[1:]]
+        owners = [
+            tuple(factor.code for factor in term.factors)
+            for term, part in info[0].term_slices.items()
+            for _ in range(part.start, part.stop)
+        ]
         for k in np.flatnonzero(~np.isfinite(matrix).all(axis=0)):
             as_floats(pd.Series(matrix[:, k], next(iter(rows.values())).index, name=labels[k]))
-        return matrix, labels
+        return matrix, labels, owners[1:]
 
     def _for_patsy(self, terms: tuple[Term, ...], columns: Columns, fitted: Columns) -> Columns:
         ready = {}
@@ -208,6 +226,10 @@ class _Scanner:
 
 def _slots_in(terms: tuple[Term, ...]) -> list[str]:
     return list(dict.fromkeys(_SLOT.findall(" ".join(code for term in terms for code in term))))
+
+
+def _unmarked(label: str) -> str:
+    return re.sub(r"^s\((.*)\)$", r"\1", label)
 
 
 def _with_names(code: str, slots: Mapping[str, Any]) -> str:

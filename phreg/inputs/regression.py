@@ -1,8 +1,6 @@
 """The validated data of a regression."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,61 +13,31 @@ from phreg.inputs.columns import (
     as_column,
     as_columns,
     as_floats,
-    as_frame,
     complete_rows,
     normalise,
     select,
     take,
 )
+from phreg.inputs.design import (
+    MAY_BEND,
+    ArrayDesign,
+    Factor,
+    FormulaDesign,
+    bending_of,
+    many_levels,
+    stack,
+)
 from phreg.inputs.formula import Formula, Term
+from phreg.inputs.outcome import (
+    FEWEST_ROWS,
+    check_family,
+    read_exposure,
+    read_response,
+    read_times,
+    survival_terms,
+)
 
-FEWEST_ROWS = 8
 FEWEST_DISTINCT = 3
-
-
-@dataclass(frozen=True, eq=False)
-class FormulaDesign:
-    """Turns new rows into x and covariates, as the formula turned the fitted rows."""
-
-    formula: Formula
-    curve: Term
-    covariates: tuple[Term, ...]
-    fitted: dict[str, pd.Series]
-
-    def read(self, new_data: Any) -> tuple[pd.Index, Bools, pd.Series, Floats | None]:
-        """The index of the new rows, which are complete, and x and the covariates of those."""
-        if not (isinstance(new_data, Mapping) or hasattr(new_data, "columns")):
-            variables = self.formula.variables(self.curve, *self.covariates)
-            if len(variables) == 1:
-                new_data = as_column(_as_rows(new_data), "new_data").to_frame(variables.pop())
-        if isinstance(new_data, Mapping):
-            new_data = {name: _as_rows(values) for name, values in new_data.items()}
-        frame = as_frame(new_data)
-        columns = self.formula.read(frame, self.curve, *self.covariates)
-        keep = _complete(list(columns.values()))
-        columns = {slot: column[keep] for slot, column in columns.items()}
-        x = self.formula.evaluate(self.curve, self.fitted, columns)
-        if not self.covariates:
-            return frame.index, keep, x, None
-        return frame.index, keep, x, self.formula.matrix(self.covariates, self.fitted, columns)[0]
-
-
-@dataclass(frozen=True)
-class ArrayDesign:
-    """Reads new rows laid out like ``exog``."""
-
-    names: tuple[str, ...]
-
-    def read(self, new_data: Any) -> tuple[pd.Index, Bools, pd.Series, Floats | None]:
-        """The index of the new rows, which are complete, and x and the covariates of those."""
-        columns = as_columns(_as_rows(new_data), "x")
-        by_name = {column.name: column for column in columns}
-        if all(name in by_name for name in self.names):
-            columns = [by_name[name] for name in self.names]
-        if len(columns) != len(self.names):
-            raise ValueError(f"new_data must have the columns of exog: {', '.join(self.names)}.")
-        keep = _complete(columns)
-        return columns[0].index, keep, columns[0][keep], _stack([c[keep] for c in columns[1:]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +45,8 @@ class RegressionData(ReadOnlyArrays):
     """The usable rows of a regression, in the caller's order.
 
     `time` orders the rows. It is declared by ``time=``, or else comes from a dated index.
+    `bending` says for each covariate whether its effect may bend. For a Cox model y is the event,
+    and the row is at risk after `entry` and until `exit`.
     """
 
     y: Floats
@@ -92,6 +62,13 @@ class RegressionData(ReadOnlyArrays):
     design: FormulaDesign | ArrayDesign
     time: Floats | None = None
     time_declared: bool = False
+    family: str = "gaussian"
+    exposure: Floats | None = None
+    exposure_name: str = ""
+    entry: Floats | None = None
+    exit: Floats | None = None
+    absorbed: tuple[Factor, ...] = ()
+    bending: tuple[int, ...] = ()
 
 
 class Extras(NamedTuple):
@@ -100,10 +77,36 @@ class Extras(NamedTuple):
     weights: Any = None
     groups: Any = None
     time: Any = None
+    exposure: Any = None
+    entry: Any = None
+    exit: Any = None
+
+
+def factors_to_absorb(absorb: Any, frame: pd.DataFrame | None = None) -> list[Any]:
+    """Split ``absorb=`` into its factors: one or several names, arrays or columns of a table."""
+    if absorb is None or isinstance(absorb, str):
+        absorb = [] if absorb is None else [absorb]
+    if isinstance(absorb, pd.DataFrame):
+        return as_columns(absorb, "absorb")
+    if not isinstance(absorb, list | tuple):
+        return list(np.transpose(absorb)) if np.ndim(absorb) == 2 else [absorb]
+    if (
+        frame is not None
+        and all(isinstance(name, str) for name in absorb)
+        and len(absorb) < len(frame)
+    ):
+        return [select(frame, name) for name in absorb]
+    return list(absorb) if all(np.ndim(part) == 1 for part in absorb) else [absorb]
 
 
 def read_arrays(
-    endog: Any, exog: Any, extras: Extras, missing: str, axis: Axis | None = None
+    endog: Any,
+    exog: Any,
+    extras: Extras,
+    absorb: list[Any],
+    family: str,
+    missing: str,
+    axis: Axis | None = None,
 ) -> RegressionData:
     """Validate arrays; the first column of `exog` is the curve's variable."""
     labelled = [v for v in (endog, exog) if isinstance(v, pd.Series | pd.DataFrame)]
@@ -116,42 +119,13 @@ def read_arrays(
     ]
     if not columns:
         raise ValueError("exog has no columns. Pass the curve's variable as its first column.")
-    keep, per_row = _usable_rows([normalise(y), *columns], extras, missing)
+    family = check_family(family, extras.exit is not None, extras.exposure is not None)
+    keep, per_row = _usable_rows([normalise(y), *columns], extras, absorb, family, missing)
     x, *others = (take(column, keep) for column in columns)
     design = ArrayDesign(tuple(str(column.name) for column in columns))
-    covariates = _stack(others), design.names[1:]
+    covariates = stack(others), design.names[1:]
+    per_row["bending"] = (MAY_BEND,) * len(others)
     return _assemble(take(y, keep), x, *covariates, per_row, keep, design, axis)
-
-
-def parse_regression(
-    text: str, frame: pd.DataFrame, names: Mapping[str, Any]
-) -> tuple[Formula, Term]:
-    """Parse a regression formula and find the curve's term."""
-    formula = Formula.parse(text, frame, names)
-    if len(formula.response) != 1 or not formula.terms:
-        raise ValueError(f"The formula {text!r} needs one response and a variable, as in 'y ~ x'.")
-    marked = {(code,) for term in formula.terms for code in term if re.match(r"s\(", code)}
-    if len(marked) > 1:
-        raise ValueError(
-            "Only one term can be the curve. Keep one s(), and write the others as plain "
-            "covariates or as splines such as bs(z, df=4)."
-        )
-    curve = marked.pop() if marked else formula.terms[0][:1]
-    variables = formula.variables(curve)
-    for term in formula.terms:
-        if term != curve and variables and variables <= formula.variables(term):
-            label, x = formula.label(":".join(term)), formula.label(curve[0])
-            if len(term) > 1:
-                raise ValueError(
-                    f"{label!r} is an interaction with the curve's variable. For one curve per "
-                    "group, use compare_curves(formula, data, by=...)."
-                )
-            if variables == formula.variables(term):
-                raise ValueError(
-                    f"{label!r} is collinear with the curve in {x!r}, which can take any shape "
-                    "already. Remove that term."
-                )
-    return formula, curve
 
 
 def read_formula(
@@ -159,23 +133,34 @@ def read_formula(
     curve: Term,
     frame: pd.DataFrame,
     extras: Extras,
+    absorb: list[Any],
+    family: str,
     missing: str,
     axis: Axis | None = None,
 ) -> RegressionData:
     """Validate the columns that a formula names. Groups of one table share an `axis`."""
     extras = Extras(*(select(frame, v) if isinstance(v, str) else v for v in extras))
-    columns = formula.read(frame, *formula.response, *formula.terms)
-    keep, per_row = _usable_rows(list(columns.values()), extras, missing)
+    *times, response = survival_terms(formula) or formula.response
+    family = check_family(family, bool(times), extras.exposure is not None)
+    large = many_levels(formula, curve, frame)
+    terms = tuple(term for term in formula.terms if term != curve and term not in large)
+    columns = formula.read(frame, response, *times, curve, *terms)
+    absorb = [*absorb, *large.values()]
+    keep, per_row = _usable_rows(list(columns.values()), extras, absorb, family, missing)
     columns = {slot: take(column, keep) for slot, column in columns.items()}
-    y, x = formula.evaluate(formula.response[0], columns), formula.evaluate(curve, columns)
-    terms = tuple(term for term in formula.terms if term != curve)
-    covariates, names = formula.matrix(terms, columns) if terms else (None, [])
+    y, x = formula.evaluate(response, columns), formula.evaluate(curve, columns)
+    if times:
+        *entry, exit = (formula.evaluate(term, columns) for term in times)
+        per_row |= read_times(entry[0] if entry else None, exit)
+    covariates, names, owners = formula.matrix(terms, columns) if terms else (None, [], [])
+    per_row["bending"] = bending_of(formula, owners)
     design = FormulaDesign(formula, curve, terms, columns)
-    return _assemble(y, x, covariates, tuple(names), per_row, keep, design, axis)
+    data = _assemble(y, x, covariates, tuple(names), per_row, keep, design, axis)
+    return replace(data, response=formula.label(formula.response[0][0])) if times else data
 
 
 def _usable_rows(
-    columns: list[pd.Series], given: Extras, missing: str
+    columns: list[pd.Series], given: Extras, absorb: list[Any], family: str, missing: str
 ) -> tuple[Bools, dict[str, Any]]:
     """Mark the usable rows, and give the fields of `RegressionData` that the extras fill."""
     if given.groups is not None and given.time is not None:
@@ -185,7 +170,8 @@ def _usable_rows(
         )
     index, weights = columns[0].index, None
     extras = {k: as_column(v, k, index) for k, v in given._asdict().items() if v is not None}
-    keep = complete_rows([*columns, *extras.values()], missing)
+    factors = [as_column(values, "absorb", index) for values in absorb]
+    keep = complete_rows([*columns, *extras.values(), *factors], missing)
     if "weights" in extras:
         weights = as_floats(extras["weights"], allow_missing=True)
         if (weights < 0).any():
@@ -195,14 +181,24 @@ def _usable_rows(
             )
         keep &= weights > 0
         weights = weights[keep]
-    if keep.sum() < FEWEST_ROWS:
+    if keep.sum() < (FEWEST_ROWS if family == "gaussian" else FEWEST_DISTINCT):
         raise CannotFit(
             f"Only {keep.sum()} of {len(keep)} rows are usable. "
-            f"A fit needs at least {FEWEST_ROWS} complete rows."
+            f"A fit needs at least {FEWEST_ROWS} complete rows, "
+            "or with a family that many trials or events."
         )
-    return keep, {
+    kept = {name: take(column, keep) for name, column in extras.items()}
+    fields = read_times(kept.get("entry"), kept["exit"]) if "exit" in kept else {}
+    if "exposure" in kept:
+        fields = {
+            "exposure": read_exposure(kept["exposure"]),
+            "exposure_name": kept["exposure"].name,
+        }
+    return keep, fields | {
+        "family": family,
+        "absorbed": tuple(Factor.of(column[keep]) for column in factors),
         "weights": weights,
-        "clusters": pd.factorize(extras["groups"][keep])[0] if "groups" in extras else None,
+        "clusters": pd.factorize(kept["groups"])[0] if "groups" in extras else None,
         "time": _order_in_time(extras.get("time"), index, keep),
         "time_declared": "time" in extras,
     }
@@ -231,7 +227,7 @@ def _assemble(
     axis: Axis | None = None,
 ) -> RegressionData:
     axis = axis or Axis.of(x)
-    y_values, x_values = as_floats(y), axis.encode(x)
+    y_values, x_values = read_response(y, per_row["family"], per_row["weights"]), axis.encode(x)
     if not ((x_values > x_values.min()) & (x_values < x_values.max())).any():
         raise CannotFit(
             f"{axis.name!r} has fewer than {FEWEST_DISTINCT} distinct values, too few for a "
@@ -249,15 +245,3 @@ def _assemble(
         design=design,
         **per_row,
     )
-
-
-def _as_rows(values: Any) -> Any:
-    return [values] if np.ndim(values) == 0 and not isinstance(values, Mapping) else values
-
-
-def _complete(columns: list[pd.Series]) -> Bools:
-    return np.logical_and.reduce([column.notna().to_numpy() for column in columns])
-
-
-def _stack(columns: list[pd.Series]) -> Floats | None:
-    return np.column_stack([as_floats(column) for column in columns]) if columns else None

@@ -11,7 +11,7 @@ import pandas as pd
 from phreg._arrays import Bools, Floats, ReadOnlyArrays, Record, doubles
 from phreg.inputs.columns import as_columns, as_floats, as_frame, complete_rows, normalise, take
 from phreg.inputs.formula import Formula, caller_names
-from phreg.inputs.regression import FEWEST_ROWS
+from phreg.inputs.outcome import FEWEST_ROWS
 
 MOST_COLUMNS = 4
 

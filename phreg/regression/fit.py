@@ -1,12 +1,14 @@
 """What either method finds. Results, displays and the stored record read only this."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from phreg._arrays import Bools, Floats
+from phreg._arrays import Bools, Floats, Ints
 from phreg.inputs.regression import RegressionData
 from phreg.regression.curve.slope import SlopeCurve
 from phreg.regression.curve.turns import Turn
@@ -33,6 +35,22 @@ CONVEXITY = {
 _MOST_EXACT_POINTS = 4096
 
 
+class Link(NamedTuple):
+    """A family's way back to the response, and the names of its scale and of a ratio on it."""
+
+    inverse: Callable[[Floats], Floats]
+    scale: str = ""
+    ratio: str = ""
+
+
+LINKS = {
+    "gaussian": Link(np.asarray),
+    "binomial": Link(expit, "log odds", "odds ratio"),
+    "poisson": Link(np.exp, "log rate", "rate ratio"),
+    "cox": Link(np.exp, "log hazard", "hazard ratio"),
+}
+
+
 class Reading(NamedTuple):
     """A verdict on slope or bend, in a word and in a sentence, with its evidence."""
 
@@ -44,15 +62,21 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit(ABC):
-    """A fitted curve. Positions are floats on ``data.axis``."""
+    """A fitted curve. Positions are floats on ``data.axis``.
+
+    The cells hold adjusted y, less `mean`.
+    A Cox model's `baseline` is each row's cumulative hazard at a ratio of one.
+    """
 
     method: ClassVar[str]
     data: RegressionData
     alpha: float
     bandwidth: float
     curve_cells: Cells
+    mean: float
     slope: SlopeCurve
     coefficients: Coefficients
+    baseline: Floats | None
     cov_type: str
 
     @property
@@ -61,14 +85,49 @@ class Fit(ABC):
         return self.curve_cells.lower[0], self.curve_cells.upper[-1]
 
     @property
-    def adjusted_y(self) -> Floats:
-        """The response with the covariates held at their means."""
-        return self.data.y - self.coefficients.effect(self.data.covariates)
+    def link(self) -> Link:
+        return LINKS[self.data.family]
 
     @property
     def slope_name(self) -> str:
-        unit = self.data.axis.unit
-        return f"slope per {unit}" if unit else "slope"
+        unit, scale = self.data.axis.unit, self.link.scale
+        return "slope" + f" of the {scale}" * bool(scale) + f" per {unit}" * bool(unit)
+
+    def effect(self, covariates: Floats | None, codes: list[Ints | None]) -> Floats | float:
+        """What covariates and absorbed levels add to the curve. No codes give the average level."""
+        effects = self.coefficients.effects
+        total = effects.of(covariates)
+        for levels, own in zip(effects.levels, codes, strict=True):
+            total = total + (0 if own is None else np.append(levels, np.nan)[own])
+        return total
+
+    def predict(
+        self, x: Floats, covariates: Floats | None, codes: list[Ints | None], exposure: Any
+    ) -> Floats:
+        """The mean response, or hazard ratio; NaN beyond the data or in a gap."""
+        inside, level = self.has_data_at(x), np.full(len(x), np.nan)
+        level[inside] = self.level(x[inside])
+        return self.link.inverse(level + self.effect(covariates, codes)) * exposure
+
+    def fitted(self) -> Floats:
+        """`predict` at the rows used."""
+        data = self.data
+        exposure = 1 if data.exposure is None else data.exposure
+        return self.predict(data.x, data.covariates, [f.codes for f in data.absorbed], exposure)
+
+    def residuals(self) -> Floats:
+        """On the response's scale; for a Cox model, the martingale residuals."""
+        return self.data.y - self.fitted() * (1 if self.baseline is None else self.baseline)
+
+    def adjusted_y(self) -> Floats:
+        """The response with all else held at its average; under a link, the working response."""
+        data = self.data
+        if data.family == "gaussian":
+            return data.y - self.effect(data.covariates, [f.codes for f in data.absorbed])
+        residual = self.residuals()
+        mean = (data.y - residual).clip(1e-9)
+        variance = mean * (1 - mean).clip(1e-9) if data.family == "binomial" else mean
+        return self.level(data.x) + residual / variance
 
     def has_data_at(self, x: Floats) -> Bools:
         """Mark the points at which the curve is defined."""

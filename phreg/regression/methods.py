@@ -43,8 +43,13 @@ def fit_curve(
 
 
 def _checked_for_paper(data: RegressionData, options: dict[str, Any]) -> dict[str, Any]:
-    design = {"covariates": data.covariates, "weights": data.weights, "groups": data.clusters}
+    design: dict[str, Any] = {
+        "covariates": data.covariates,
+        "weights": data.weights,
+        "groups": data.clusters,
+    }
     design["time"] = data.time if data.time_declared else None
+    design |= {"absorb": data.absorbed or None, "a link": data.family != "gaussian" or None}
     for name, values in design.items():
         if values is not None:
             raise ValueError(

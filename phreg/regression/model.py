@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from phreg.inputs.columns import as_frame
+from phreg.inputs.design import parse_regression
 from phreg.inputs.formula import caller_names
-from phreg.inputs.regression import Extras, parse_regression, read_arrays, read_formula
+from phreg.inputs.regression import Extras, factors_to_absorb, read_arrays, read_formula
 from phreg.regression.methods import fit_curve
 from phreg.regression.results import PHRegressionResults
 
@@ -27,6 +28,14 @@ class PHRegression:
     time : array_like, optional
         Numbers or dates that put the rows in order, for a series whose x is not time. A
         ``DatetimeIndex`` or ``PeriodIndex`` stands in for it.
+    absorb : array_like or DataFrame, optional
+        One or several factors, whose fixed effects are swept out with no dummies.
+    family : {"gaussian", "binomial", "poisson"}
+        The default puts m on the response's own scale, whatever its distribution. The others put
+        m and β on that of the log odds or log rate. "binomial" takes 0 and 1, or proportions with
+        their trials as `weights`.
+    exposure : array_like, optional
+        For "poisson": the time or population at risk behind each count.
     missing : {"drop", "raise"}
         What to do with incomplete rows.
 
@@ -46,9 +55,13 @@ class PHRegression:
         weights: Any = None,
         groups: Any = None,
         time: Any = None,
+        absorb: Any = None,
+        family: str = "gaussian",
+        exposure: Any = None,
         missing: str = "drop",
     ) -> None:
-        self._data = read_arrays(endog, exog, Extras(weights, groups, time), missing)
+        extras, absorb = Extras(weights, groups, time, exposure), factors_to_absorb(absorb)
+        self._data = read_arrays(endog, exog, extras, absorb, family, missing)
 
     @classmethod
     def from_formula(
@@ -59,6 +72,9 @@ class PHRegression:
         weights: Any = None,
         groups: Any = None,
         time: Any = None,
+        absorb: Any = None,
+        family: str = "gaussian",
+        exposure: Any = None,
         missing: str = "drop",
     ) -> PHRegression:
         """Build the model from a formula. A formula runs as Python code: use only trusted ones.
@@ -67,11 +83,15 @@ class PHRegression:
         ----------
         formula : str
             Such as ``"y ~ log(dose) + age + C(site)"``. The curve's variable is the first term,
-            or the one in ``s()``; the others are covariates.
+            or the first in ``s()``; the others are covariates, and smooth if in ``s()``. The
+            response ``Surv(time, event)`` or ``Surv(start, stop, event)`` gives a Cox model.
         data : DataFrame
             A pandas or polars frame, or a dict of columns.
-        weights, groups, time : str or array_like, optional
+        weights, groups, time, exposure : str or array_like, optional
             A column's name, or one value per row.
+        absorb : str or list of str, optional
+            The factors' columns.
+        family : {"gaussian", "binomial", "poisson"}
         missing : {"drop", "raise"}
 
         Returns
@@ -81,7 +101,8 @@ class PHRegression:
         frame = as_frame(data)
         parsed, curve = parse_regression(formula, frame, caller_names())
         model = cls.__new__(cls)
-        model._data = read_formula(parsed, curve, frame, Extras(weights, groups, time), missing)
+        extras, absorb = Extras(weights, groups, time, exposure), factors_to_absorb(absorb, frame)
+        model._data = read_formula(parsed, curve, frame, extras, absorb, family, missing)
         return model
 
     def fit(

@@ -10,14 +10,16 @@ import pandas as pd
 
 from phreg._arrays import Record, doubles
 from phreg.inputs.axis import Axis
-from phreg.inputs.regression import ArrayDesign, RegressionData
+from phreg.inputs.design import ArrayDesign, Factor
+from phreg.inputs.regression import RegressionData
 from phreg.regression.curve.slope import SlopeCurve
 from phreg.regression.curve.support import Support
 from phreg.regression.default.fit import MultiscaleFit
 from phreg.regression.fit import Fit
 from phreg.regression.multiscale.claims import Claims
 from phreg.regression.paper.fit import PaperFit, PaperOptions
-from phreg.regression.prepare.covariates import Coefficients
+from phreg.regression.prepare.bends import Bends, Index
+from phreg.regression.prepare.covariates import Coefficients, Effects
 from phreg.smoothing.cells import Cells
 
 
@@ -28,7 +30,9 @@ def write(fit: Fit) -> Record:
         "model": "regression",
         "method": fit.method,
         "alpha": fit.alpha,
+        "family": data.family,
         "response": data.response,
+        "mean": fit.mean,
         "variable": _write_axis(data.axis),
         "rows": doubles(
             x=data.x,
@@ -36,10 +40,13 @@ def write(fit: Fit) -> Record:
             covariates=data.covariates,
             weight=data.weights,
             cluster=data.clusters,
+            exposure=data.exposure,
+            baseline=fit.baseline,
         ),
         "n_dropped": data.n_dropped,
         "coefficients": {"term": list(data.covariate_names), "df": float(beta.df)}
-        | doubles(estimate=beta.estimate, covariance=beta.covariance, centre=beta.centre),
+        | doubles(estimate=beta.estimate, covariance=beta.covariance),
+        "effects": _write_effects(beta.effects, data),
         "curve": {"bandwidth": float(fit.bandwidth), "cells": _write_cells(fit.curve_cells)},
         "slope": doubles(
             x=slope.x, piece=slope.piece, estimate=slope.slope, half_width=slope.half_width
@@ -52,7 +59,6 @@ def write(fit: Fit) -> Record:
     assert isinstance(fit, MultiscaleFit)
     record["curve"] |= {"widest_step": fit.widest_step} | doubles(scale=fit.scale)
     return record | {
-        "mean": fit.mean,
         "noise": {"cov_type": fit.cov_type, "description": fit.noise}
         | {"if_independent": fit.if_independent},
         "support": doubles(lower=fit.support.lower, upper=fit.support.upper),
@@ -65,16 +71,20 @@ def write(fit: Fit) -> Record:
 def read(record: Record) -> Fit:
     """Rebuild a fit."""
     beta, slope = record["coefficients"], doubles(**record["slope"])
-    estimate, covariance, centre = (np.array(beta[k]) for k in ("estimate", "covariance", "centre"))
+    estimate, covariance = np.array(beta["estimate"]), np.array(beta["covariance"])
     shared: dict[str, Any] = {
         "data": _read_data(record),
         "alpha": record["alpha"],
+        "mean": record["mean"],
+        "baseline": doubles(**record["rows"]).get("baseline"),
         "bandwidth": record["curve"]["bandwidth"],
         "curve_cells": _read_cells(record["curve"]["cells"]),
         "slope": SlopeCurve(
             slope["x"], slope["piece"].astype(int), slope["estimate"], slope["half_width"]
         ),
-        "coefficients": Coefficients(estimate, covariance, beta["df"], centre),
+        "coefficients": Coefficients(
+            estimate, covariance, beta["df"], _read_effects(record["effects"])
+        ),
     }
     if record["method"] == "paper":
         names = "epsilon", "kernel", "truncate", "thicken", "neighborhood"
@@ -85,7 +95,6 @@ def read(record: Record) -> Fit:
         **shared,
         cov_type=record["noise"]["cov_type"],
         noise=record["noise"]["description"],
-        mean=record["mean"],
         support=Support(support["lower"], support["upper"]),
         cells=_read_cells(record["cells"]),
         slopes=_read_claims(record["claims"]["slope"]),
@@ -113,7 +122,35 @@ def _read_data(record: Record) -> RegressionData:
         index=pd.RangeIndex(len(rows["y"])),
         n_dropped=int(record["n_dropped"]),
         design=ArrayDesign((axis.name, *terms)),
+        family=record["family"],
+        exposure=rows.get("exposure"),
+        absorbed=tuple(
+            Factor(own["name"], own["level"].astype(int), pd.RangeIndex(len(own["effect"])))
+            for own in record["effects"]["absorbed"]
+        ),
     )
+
+
+def _write_effects(effects: Effects, data: RegressionData) -> Record:
+    bends, factors = effects.bends, zip(data.absorbed, effects.levels, strict=True)
+    stored = doubles(centre=effects.centre, weights=effects.weights) | {
+        "offset": effects.offset,
+        "bent": [{"covariate": j} | doubles(knots=knots) for j, knots in bends.knots.items()],
+        "absorbed": [{"name": f.name} | doubles(level=f.codes, effect=own) for f, own in factors],
+    }
+    if (index := bends.index) is not None:
+        spline = doubles(direction=index.direction, knots=index.knots, link=index.link)
+        stored["joint"] = {"pivot": index.pivot} | spline
+    return stored
+
+
+def _read_effects(stored: Record) -> Effects:
+    knots, index = {int(own["covariate"]): own["knots"] for own in stored["bent"]}, None
+    if joint := stored.get("joint"):
+        index = Index(joint["direction"], int(joint["pivot"]), joint["knots"], joint["link"])
+    levels = tuple(own["effect"] for own in stored["absorbed"])
+    centre, weights = np.array(stored["centre"]), np.array(stored["weights"])
+    return Effects(centre, weights, Bends(knots, index), stored["offset"], levels)
 
 
 def _write_axis(axis: Axis) -> Record:

@@ -10,7 +10,9 @@ import pandas as pd
 
 from phreg._arrays import sort_with_order
 from phreg.figures.draw import draw, new_figure
+from phreg.inputs.design import as_table
 from phreg.inputs.options import check_choice, check_count
+from phreg.inputs.outcome import as_days
 from phreg.regression.curve.turns import Turn
 from phreg.regression.display import panels
 from phreg.regression.display.summary import state_turns, summarise
@@ -46,6 +48,11 @@ class PHRegressionResults:
         return self._fit.method
 
     @property
+    def family(self) -> str:
+        """The model: "gaussian", "binomial", "poisson" or "cox"."""
+        return self._fit.data.family
+
+    @property
     def alpha(self) -> float:
         """The chance of any false claim about slope; and likewise for bends."""
         return self._fit.alpha
@@ -73,7 +80,7 @@ class PHRegressionResults:
 
     @property
     def params(self) -> pd.Series:
-        """The covariates' coefficients."""
+        """The covariates' coefficients, on the curve's scale; a bent effect's average slope."""
         return self.coefficients()["estimate"].rename(None)
 
     @property
@@ -83,14 +90,13 @@ class PHRegressionResults:
 
     @property
     def fittedvalues(self) -> pd.Series:
-        """The fit at each row used, with the data's index."""
-        fit, data = self._fit, self._fit.data
-        return pd.Series(fit.level(data.x) + fit.coefficients.effect(data.covariates), data.index)
+        """`predict` at each row used, with the data's index."""
+        return pd.Series(self._fit.fitted(), self._fit.data.index)
 
     @property
     def resid(self) -> pd.Series:
-        """The response less `fittedvalues`."""
-        return self._fit.data.y - self.fittedvalues
+        """The response less `fittedvalues`; for a Cox model, the martingale residuals."""
+        return pd.Series(self._fit.residuals(), self._fit.data.index)
 
     def coefficients(self) -> pd.DataFrame:
         """Tabulate the covariates' coefficients.
@@ -114,12 +120,13 @@ class PHRegressionResults:
         return self.coefficients()[["lower", "upper"]]
 
     def predict(self, new_data: Any = None) -> pd.Series:
-        """Evaluate the fit at new rows.
+        """Evaluate the mean response at new rows; for a Cox model, the hazard over a typical row's.
 
         Parameters
         ----------
         new_data : DataFrame or array_like, optional
             The formula's variables, or values laid out like ``exog``. By default, the rows used.
+            With no column for it, the exposure is 1 and an absorbed effect is average.
 
         Returns
         -------
@@ -128,13 +135,18 @@ class PHRegressionResults:
         """
         if new_data is None:
             return self.fittedvalues
-        index, complete, x_column, covariates = self._fit.data.design.read(new_data)
-        x = self._fit.data.axis.encode(x_column)
-        inside = self._fit.has_data_at(x)
-        level = np.full(len(x), np.nan)
-        level[inside] = self._fit.level(x[inside])
+        data = self._fit.data
+        index, complete, x, covariates = data.design.read(new_data)
+        table = as_table(new_data)
+
+        codes = [
+            f.codes_of(table[f.name][complete]) if f.name in table else None for f in data.absorbed
+        ]
+        exposure = (
+            as_days(table[data.exposure_name][complete]) if data.exposure_name in table else 1
+        )
         predicted = np.full(len(index), np.nan)
-        predicted[complete] = level + self._fit.coefficients.effect(covariates)
+        predicted[complete] = self._fit.predict(data.axis.encode(x), covariates, codes, exposure)
         return pd.Series(predicted, index)
 
     def monotonicity(self, region: Any = None) -> Verdict:
@@ -255,7 +267,7 @@ class PHRegressionResults:
         x, order = sort_with_order(self._fit.data.x)
         compute = sizer_states if engine == "native" else regression_states
         states = compute(
-            Rows(x, self._fit.adjusted_y[order]),
+            Rows(x, self._fit.adjusted_y()[order]),
             int(derivative),
             check_count(grid_length, "grid_length", 4),
         )

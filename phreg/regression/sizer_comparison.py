@@ -55,9 +55,10 @@ class SizerComparison:
         fit, data = self._fit, self._fit.data
         design = {
             "the clusters": fit.cov_type == "cluster",
-            "the weights": data.weights is not None,
+            "the weights": data.weights is not None or data.family != "gaussian",
             "the serial correlation": fit.cov_type == "serial",
-            "the uncertainty of the covariates' coefficients": data.covariates is not None,
+            "the uncertainty of the covariates' coefficients": data.covariates is not None
+            or bool(data.absorbed),
         }
         ignored = " and ".join(part for part, present in design.items() if present)
         return [

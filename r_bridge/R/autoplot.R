@@ -63,6 +63,7 @@ gg_panels <- function(panels) {
         )
       },
       if (!first$y_ticks) ggplot2::scale_y_continuous(breaks = NULL),
+      if (isTRUE(first$log_y)) ggplot2::scale_y_log10(),
       ggplot2::coord_cartesian(c(first$x_limits), c(first$y_limits)),
       ggplot2::labs(subtitle = first$title, x = first$x_label, y = first$y_label)
     )

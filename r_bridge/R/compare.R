@@ -14,15 +14,20 @@
 #' hclust(comparison$distances)
 #' @export
 compare_curves <- function(formula, data, by, subset, weights,
-                           na.action, ..., groups, time) { # nolint: object_name_linter.
+                           na.action, ..., # nolint: object_name_linter.
+                           family = "gaussian", groups, time, absorb, exposure, offset) {
   if (missing(by)) fail("by must name the column that defines the groups.")
   call <- match.call()
   frame <- model_frame(call, curve_terms(formula, data), data, parent.frame())
-  whole <- regression_data(frame)
+  family <- family_name(family)
+  extras <- extra_calls(call, data, parent.frame())
+  whole <- regression_data(frame, family)
   parts <- lapply(split(seq_len(nrow(frame)), frame[["(by)"]], drop = TRUE), function(rows) {
     own <- frame[rows, , drop = FALSE]
     own[] <- lapply(own, function(column) if (is.factor(column)) droplevels(column) else column)
-    regression_data(structure(own, na.action = NULL))
+    part <- regression_data(structure(own, na.action = NULL), family)
+    part$r$extras <- extras
+    part
   })
   by_value <- eval(call$by, data, parent.frame())
   by_name <- if (is.character(by_value) && length(by_value) == 1) by_value else deparse1(call$by)

@@ -1,6 +1,6 @@
 # R evaluates formulas itself, so they mean what they mean in lm().
 
-# Terms with s() removed, in the order written, and the position of the curve's variable.
+# Terms with s() removed, in the order written, and the positions of the curve and the smooths.
 curve_terms <- function(formula, data) {
   marked <- list()
   unmark <- function(part) {
@@ -8,7 +8,7 @@ curve_terms <- function(formula, data) {
       return(part)
     }
     if (identical(part[[1]], quote(s))) {
-      if (length(part) != 2) fail("s() only marks the curve's variable, and takes no options.")
+      if (length(part) != 2) fail("s() marks the curve or a smooth covariate, with no options.")
       marked[[length(marked) + 1]] <<- part[[2]]
       return(part[[2]])
     }
@@ -21,22 +21,21 @@ curve_terms <- function(formula, data) {
   }
   if (!inherits(formula, "formula")) fail("formula must be a formula, such as y ~ x.")
   formula[[length(formula)]] <- unmark(formula[[length(formula)]])
-  if (length(marked) > 1) fail("Only one term can be the curve. Keep one s().")
   terms <- stats::terms(formula, data = data, keep.order = TRUE)
   if (!length(attr(terms, "term.labels"))) fail("The formula needs a variable, as in y ~ x.")
-  if (!is.null(attr(terms, "offset"))) fail("Offsets are not used. Fit the rate with weights.")
   attr(terms, "intercept") <- 1L
   factors <- attr(terms, "factors")
   variables <- as.list(attr(terms, "variables"))[-1]
-  curve <- which(factors[, 1] > 0)[[1]]
-  if (length(marked)) curve <- Position(function(v) identical(v, marked[[1]]), variables)
-  attr(terms, "curve") <- curve
+  marks <- vapply(marked, function(mark) Position(function(v) identical(v, mark), variables), 1L)
+  attr(terms, "curve") <- c(marks, which(factors[, 1] > 0))[[1]]
+  attr(terms, "smooth") <- marks[-1]
   terms
 }
 
-# Evaluates the terms with the caller's subset, weights, groups, time, by and na.action.
+# Evaluates the terms with the caller's subset, na.action and options that have a value a row.
 model_frame <- function(call, terms, data, env) {
-  per_row <- c("weights", "groups", "time", "by")
+  per_row <- c("weights", "groups", "time", "by", "exposure", "offset")
+  absorbed <- absorbed_calls(call$absorb, data, env)
   call <- call[c(1, match(c("subset", per_row, "na.action"), names(call), 0))]
   for (name in intersect(names(call), per_row)) {
     value <- eval(call[[name]], data, env)
@@ -44,6 +43,7 @@ model_frame <- function(call, terms, data, env) {
     if (inherits(value, "formula")) value <- eval(value[[length(value)]], data, env)
     call[[name]] <- if (name == "time") time_order(value) else value
   }
+  for (name in names(absorbed)) call[[paste0("absorb:", name)]] <- eval(absorbed[[name]], data, env)
   if (!is.null(call$subset)) call$subset <- eval(call$subset, data, env)
   call[[1]] <- quote(stats::model.frame)
   call$formula <- terms
@@ -67,8 +67,8 @@ time_order <- function(time) {
   if (is.ordered(time)) as.double(time) else to_seconds(time, axis_of(time), "time")
 }
 
-# The covariates' columns; a factor with one level in this frame has none.
-covariate_matrix <- function(terms, frame, curve_name, contrasts = NULL) {
+# The covariates' columns; an absorbed factor, or one with one level in this frame, has none.
+covariate_matrix <- function(terms, frame, curve_name, absorbed, contrasts = NULL) {
   labels <- attr(terms, "term.labels")
   factors <- attr(terms, "factors")
   in_frame <- seq_len(nrow(factors))
@@ -79,6 +79,7 @@ covariate_matrix <- function(terms, frame, curve_name, contrasts = NULL) {
       "For one curve per group, use compare_curves(formula, data, by)."
     )
   }
+  frame[intersect(absorbed, names(frame))] <- NA_real_
   frame[in_frame] <- lapply(frame[in_frame], function(column) {
     if (is.character(column)) column <- factor(column)
     if (is.factor(column) && nlevels(column) < 2) rep(NA_real_, length(column)) else column
@@ -86,7 +87,21 @@ covariate_matrix <- function(terms, frame, curve_name, contrasts = NULL) {
   attr(frame, "terms") <- terms
   design <- stats::model.matrix(terms, frame, contrasts.arg = contrasts)
   keep <- attr(design, "assign") %in% which(!with_curve) & colSums(!is.na(design)) > 0
-  structure(design[, keep, drop = FALSE], contrasts = attr(design, "contrasts"))
+  structure(
+    design[, keep, drop = FALSE],
+    contrasts = attr(design, "contrasts"), owners = attr(design, "assign")[keep]
+  )
+}
+
+# For each column: 0 if it is a product or the user has shaped its variable, 2 in s(), else 1.
+bending_of <- function(terms, owners) {
+  single <- attr(terms, "order")[owners] == 1
+  variables <- vapply(attr(terms, "term.labels")[owners], function(label) {
+    toString(all.vars(str2lang(label)))
+  }, "")
+  shaped <- variables %in% variables[single][duplicated(variables[single])]
+  smooth <- colSums(attr(terms, "factors")[attr(terms, "smooth"), owners, drop = FALSE]) > 0
+  as.double((single & !shaped) * (1 + smooth))
 }
 
 refuse_numbers_as_text <- function(frame) {
@@ -104,32 +119,34 @@ refuse_numbers_as_text <- function(frame) {
 columns_of <- function(matrix) lapply(seq_len(ncol(matrix)), function(k) as.double(matrix[, k]))
 
 # What Python needs of a model frame, with what predict() needs to read new rows the same way.
-regression_data <- function(frame) {
+regression_data <- function(frame, family) {
   terms <- attr(frame, "terms")
   if (!attr(terms, "response")) fail("The formula needs a response, as in y ~ x.")
   curve_name <- names(frame)[attr(terms, "curve")]
   axis <- axis_of(frame[[curve_name]])
   x <- to_seconds(frame[[curve_name]], axis, curve_name)
-  y <- as_numbers(frame[[1]], names(frame)[1])
+  outcome <- outcome_of(frame, family)
   refuse_numbers_as_text(frame[seq_len(nrow(attr(terms, "factors")))])
-  covariates <- covariate_matrix(terms, frame, curve_name)
+  absorbed <- absorbed_labels(frame)
+  covariates <- covariate_matrix(terms, frame, curve_name, names(absorbed))
   # Python counts the rows that R dropped if it is sent them as missing.
   pad <- function(values) if (!is.null(values)) c(values, rep(NaN, length(stats::na.action(frame))))
   groups <- frame[["(groups)"]]
-  weights <- frame[["(weights)"]]
   list(
-    python = list(
-      y = pad(y),
+    python = c(lapply(outcome, pad), list(
+      family = family,
+      absorb = lapply(absorbed, function(labels) pad(as.double(factor(labels)))),
+      bending = as.list(bending_of(terms, attr(covariates, "owners"))),
       response = names(frame)[1],
       names = c(curve_name, colnames(covariates)),
       columns = lapply(c(list(x), columns_of(covariates)), pad),
       kind = axis$kind,
       zone = axis$zone,
-      weights = if (!is.null(weights)) pad(as_numbers(weights, "weights")),
       groups = if (!is.null(groups)) pad(as.double(factor(groups))),
       time = pad(frame[["(time)"]])
-    ),
+    )),
     r = list(
+      y = outcome$y,
       axis = axis,
       curve_name = curve_name,
       terms = terms,
@@ -141,9 +158,26 @@ regression_data <- function(frame) {
   )
 }
 
+# The options that predict() reads again in new rows, by their column in a model frame.
+extra_calls <- function(call, data, env) {
+  absorbed <- absorbed_calls(call$absorb, data, env)
+  calls <- lapply(as.list(call)[intersect(names(call), c("exposure", "offset"))], function(given) {
+    absorbed_calls(given, data, env)[[1]]
+  })
+  stats::setNames(
+    c(calls, absorbed), c(sprintf("(%s)", names(calls)), sprintf("(absorb:%s)", names(absorbed)))
+  )
+}
+
 new_frame <- function(fit, newdata) {
   terms <- stats::delete.response(fit$terms)
-  stats::model.frame(terms, newdata, na.action = stats::na.pass, xlev = fit$xlevels)
+  frame <- stats::model.frame(terms, newdata, na.action = stats::na.pass, xlev = fit$xlevels)
+  for (name in names(fit$extras)) {
+    if (length(needed <- all.vars(fit$extras[[name]])) && all(needed %in% names(newdata))) {
+      frame[[name]] <- eval(fit$extras[[name]], newdata, environment(terms))
+    }
+  }
+  frame
 }
 
 # The data with columns added, padded with NA for the rows that the fit left out.

@@ -84,7 +84,7 @@ draw_panels <- function(panels, layout, shared = FALSE) {
     plot(
       limits_of(extent, "x"), limits_of(extent, "y"),
       type = "n", bty = "l", xlab = panel$x_label, ylab = panel$y_label,
-      yaxt = if (panel$y_ticks) "s" else "n"
+      log = if (isTRUE(panel$log_y)) "y" else "", yaxt = if (panel$y_ticks) "s" else "n"
     )
     graphics::title(panel$title, adj = 0, cex.main = 1, line = 1.6 - shared)
     for (layer in panel$layers) draw_layer(layer$mark, layer$table, layer$colour)

@@ -3,11 +3,19 @@
 #' Fits `y = m(x) + covariates`, and says whether `m` rises, whether it is convex and where its
 #' peaks are. The chance of any false claim about slope is at most `alpha`, and likewise for bends.
 #'
-#' @param formula As in [lm()]. The curve's variable is the first term, or the one in `s()`: a
-#'   number, date, time or duration. The other terms are covariates.
+#' @param formula As in [lm()]. The curve's variable is the first term, or the first in `s()`:
+#'   a number, date, time or duration. The other terms are covariates, and smooth if in `s()`. The
+#'   response `Surv(time, event)` or `Surv(start, stop, event)` gives a Cox model.
 #' @param data A data frame.
 #' @param subset,na.action As in [lm()].
 #' @param weights Precision weights, such as the trials behind a proportion.
+#' @param family The default works on the response's own scale, whatever its distribution.
+#'   `binomial` and `poisson` put the curve and the coefficients on the scale of the link,
+#'   and allow for overdispersion. The response is as in [glm()], `cbind()` included.
+#' @param exposure,offset For `poisson`: the time or population at risk, or its logarithm, which may
+#'   also be an `offset()` in the formula.
+#' @param absorb Factors whose fixed effects are swept out: one column, or several as `~ a + b`. A
+#'   factor of over 100 levels in the formula is absorbed too.
 #' @param groups Cluster labels, for repeated measures.
 #' @param time Numbers or dates that put the rows in order, for a series whose x is not time.
 #' @param ... Options of the fit:
@@ -22,11 +30,15 @@
 #' fit <- ph_regression(dist ~ speed, cars)
 #' summary(fit)
 #' predict(fit, data.frame(speed = 10))
+#' risk <- ph_regression(low ~ lwt + smoke, MASS::birthwt, family = binomial)
+#' tidy(risk, "coefficients", exponentiate = TRUE)
 #' @export
 ph_regression <- function(formula, data = NULL, subset, weights,
-                          na.action, ..., groups, time) { # nolint: object_name_linter.
+                          na.action, ..., # nolint: object_name_linter.
+                          family = "gaussian", groups, time, absorb, exposure, offset) {
   frame <- model_frame(match.call(), curve_terms(formula, data), data, parent.frame())
-  parts <- regression_data(frame)
+  parts <- regression_data(frame, family_name(family))
+  parts$r$extras <- extra_calls(match.call(), data, parent.frame())
   options <- fit_options(parts$r$axis, ...)
   fit <- new_regression(call_python("regression", data = parts$python, options = options), parts$r)
   fit$call <- match.call()
@@ -50,28 +62,43 @@ new_regression <- function(plain, model) {
   }
   fit$panels <- as_panels(fit$panels, fit$axis)
   fit$bandwidth <- fit$bandwidth[[1]]
+  labels <- lapply(absorbed_labels(fit$model), function(own) levels(factor(own)))
+  fit$absorbed <- Map(`[`, labels, fit$absorbed)
   fit$fitted.values <- predict_frame(fit, fit$model)
+  baseline <- if (is.null(fit$baseline)) 1 else fit$baseline[seq_along(fit$y)]
+  fit$residuals <- fit$y - fit$fitted.values * as.double(baseline)
+  fit[c("y", "baseline")] <- NULL
   structure(fit, class = c("ph_regression", "phreg_fit"))
 }
 
 predict_frame <- function(fit, frame) {
   columns <- list(to_seconds(frame[[fit$curve_name]], fit$axis, fit$curve_name))
+  terms <- attr(frame, "terms")
+  absorbed <- names(fit$absorbed)
   if (nrow(fit$coefficients)) {
-    covariates <- covariate_matrix(attr(frame, "terms"), frame, fit$curve_name, fit$contrasts)
+    covariates <- covariate_matrix(terms, frame, fit$curve_name, absorbed, fit$contrasts)
     absent <- setdiff(fit$coefficients$term, colnames(covariates))
     columns <- c(columns, columns_of(covariates), lapply(absent, function(.) columns[[1]] * NA))
   }
-  predicted <- as.double(call_python("predict", record = fit$record, columns = columns))
+  exposure <- exposure_of(frame)
+  labels <- absorbed_labels(frame, intersect(absorbed, names(frame)))[absorbed]
+  predicted <- as.double(call_python(
+    "predict",
+    record = fit$record, columns = columns, exposure = if (is.null(exposure)) 1 else exposure,
+    levels = unname(Map(level_codes, labels, fit$absorbed, absorbed))
+  ))
   stats::setNames(replace(predicted, is.nan(predicted), NA), rownames(frame))
 }
 
 #' Standard methods for fits
 #'
-#' `predict()` gives the curve plus the covariates' effects (`NA` beyond the data or in a gap), or a
-#' density. `coef()` gives the covariates' coefficients, and `confint()` their intervals.
+#' `predict()` gives the mean response (`NA` beyond the data or in a gap), a Cox model's hazard over
+#' a typical row's, or a density. `coef()` gives the covariates' coefficients, and `confint()` their
+#' intervals. A Cox model's residuals are martingale residuals.
 #'
 #' @param object,x A fit.
 #' @param newdata A data frame; by default the fitted rows.
+#' @param type The scale of the predictions.
 #' @param parm The coefficients to give; by default all.
 #' @param level Must be the fit's own, `1 - alpha`.
 #' @param ... Not used.
@@ -112,10 +139,13 @@ nobs.phreg_fit <- function(object, ...) current(object)$nobs
 
 #' @rdname phreg-methods
 #' @export
-predict.ph_regression <- function(object, newdata = NULL, ...) {
+predict.ph_regression <- function(object, newdata = NULL, type = c("response", "link"), ...) {
   no_dots(...)
   object <- current(object)
-  if (is.null(newdata)) stats::fitted(object) else predict_frame(object, new_frame(object, newdata))
+  mean <- stats::fitted(object)
+  if (!is.null(newdata)) mean <- predict_frame(object, new_frame(object, newdata))
+  link <- switch(object$family, gaussian = identity, binomial = stats::qlogis, log)
+  if (match.arg(type) == "link") link(mean) else mean
 }
 
 #' @rdname phreg-methods
@@ -131,7 +161,7 @@ fitted.ph_regression <- function(object, ...) {
 residuals.ph_regression <- function(object, ...) {
   no_dots(...)
   object <- current(object)
-  stats::naresid(object$na.action, as.double(object$model[[1]]) - object$fitted.values)
+  stats::naresid(object$na.action, object$residuals)
 }
 
 #' @rdname phreg-methods

@@ -16,6 +16,7 @@ generics::augment
 #' @param type `"shape"` for the peaks, valleys and stretches of evidence; `"coefficients"` for the
 #'   covariates; `"derivative"` for the slope with its simultaneous band.
 #' @param conf.int Whether coefficients come with their intervals.
+#' @param exponentiate Give the coefficients as odds, rate or hazard ratios.
 #' @param data The data that was fitted; by default the model frame.
 #' @param newdata New rows to predict for.
 #' @param ... Not used.
@@ -29,7 +30,8 @@ generics::augment
 #' head(augment(fit, airquality))
 #' @export
 tidy.ph_regression <- function(x, type = c("shape", "coefficients", "derivative"),
-                               conf.int = TRUE, ...) { # nolint: object_name_linter.
+                               conf.int = TRUE, # nolint: object_name_linter.
+                               exponentiate = FALSE, ...) {
   no_dots(...)
   x <- current(x)
   table <- switch(match.arg(type),
@@ -40,6 +42,13 @@ tidy.ph_regression <- function(x, type = c("shape", "coefficients", "derivative"
       c("term", "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
     )
   )
+  if (exponentiate) {
+    if (x$family == "gaussian" || is.null(table$term)) {
+      fail("exponentiate is for the coefficients of a fit with a family or a Surv() response.")
+    }
+    ratios <- c("estimate", "conf.low", "conf.high")
+    table[ratios] <- exp(table[ratios])
+  }
   if (conf.int) table else table[setdiff(names(table), c("conf.low", "conf.high"))]
 }
 
@@ -78,8 +87,7 @@ augment.ph_regression <- function(x, data = NULL, newdata = NULL, ...) {
     newdata$.fitted <- unname(stats::predict(x, newdata))
     return(newdata)
   }
-  fitted <- x$fitted.values
-  augmented(x, data, list(.fitted = fitted, .resid = as.double(x$model[[1]]) - fitted))
+  augmented(x, data, list(.fitted = x$fitted.values, .resid = x$residuals))
 }
 
 #' @rdname tidy.ph_regression

@@ -27,6 +27,8 @@ upgrade <- function(fit) {
     )
     fit$monotonicity <- with_old_pvalue(fit$monotonicity, fit$record$claims$slope)
     fit$convexity <- with_old_pvalue(fit$convexity, fit$record$claims$bend)
+    fit$residuals <- as.double(fit$model[[1]]) - fit$fitted.values
+    fit[c("family", "absorbed", "extras")] <- list("gaussian", list(), list())
     fit$curve <- fit$curve[c("x", "estimate", "lower", "upper")]
   } else {
     fit$record <- old_density_record(old_values(fit$state))
@@ -72,16 +74,20 @@ old_curve_record <- function(state) {
   names(rows)[4:5] <- c("weight", "cluster")
   record <- list(
     model = "regression", alpha = state$alpha, response = data$response, variable = variable,
-    rows = Filter(Negate(is.null), rows), n_dropped = data$n_dropped
+    rows = Filter(Negate(is.null), rows), n_dropped = data$n_dropped, family = "gaussian"
   )
+  effects <- function(centre, weights) {
+    list(centre = centre, weights = weights, offset = 0, bent = list(), absorbed = list())
+  }
   fit <- state[["fit"]]
+  beta <- fit$coefficients
   if (is.null(fit)) {
     none <- array(0, 0)
     return(c(record, list(
       method = "paper",
-      coefficients = list(
-        term = list(), df = Inf, estimate = none, covariance = matrix(0, 0, 0), centre = none
-      ),
+      mean = 0,
+      coefficients = list(term = list(), df = Inf, estimate = none, covariance = matrix(0, 0, 0)),
+      effects = effects(none, none),
       curve = list(bandwidth = state$bandwidth, cells = cells(state$cells)),
       slope = slope(state$slopes),
       paper = state[c("epsilon", "kernel", "truncate", "thicken", "neighborhood")]
@@ -89,7 +95,8 @@ old_curve_record <- function(state) {
   }
   c(record, list(
     method = "multiscale",
-    coefficients = c(list(term = data$covariate_names), fit$coefficients),
+    coefficients = c(list(term = data$covariate_names), beta[c("estimate", "covariance", "df")]),
+    effects = effects(beta$centre, beta$estimate),
     curve = list(
       bandwidth = fit$bandwidth, cells = cells(fit$curve_cells), scale = fit$curve_cells$x,
       widest_step = Inf

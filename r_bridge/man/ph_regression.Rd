@@ -11,13 +11,18 @@ ph_regression(
   weights,
   na.action,
   ...,
+  family = "gaussian",
   groups,
-  time
+  time,
+  absorb,
+  exposure,
+  offset
 )
 }
 \arguments{
-\item{formula}{As in \code{\link[=lm]{lm()}}. The curve's variable is the first term, or the one in \code{s()}: a
-number, date, time or duration. The other terms are covariates.}
+\item{formula}{As in \code{\link[=lm]{lm()}}. The curve's variable is the first term, or the first in \code{s()}:
+a number, date, time or duration. The other terms are covariates, and smooth if in \code{s()}. The
+response \code{Surv(time, event)} or \code{Surv(start, stop, event)} gives a Cox model.}
 
 \item{data}{A data frame.}
 
@@ -34,9 +39,19 @@ whose level is only nominal;
 \item for the paper's, \code{epsilon}, \code{kernel}, \code{truncate}, \code{thicken} and \code{neighborhood}.
 }}
 
+\item{family}{The default works on the response's own scale, whatever its distribution.
+\code{binomial} and \code{poisson} put the curve and the coefficients on the scale of the link,
+and allow for overdispersion. The response is as in \code{\link[=glm]{glm()}}, \code{cbind()} included.}
+
 \item{groups}{Cluster labels, for repeated measures.}
 
 \item{time}{Numbers or dates that put the rows in order, for a series whose x is not time.}
+
+\item{absorb}{Factors whose fixed effects are swept out: one column, or several as \code{~ a + b}. A
+factor of over 100 levels in the formula is absorbed too.}
+
+\item{exposure, offset}{For \code{poisson}: the time or population at risk, or its logarithm, which may
+also be an \code{offset()} in the formula.}
 }
 \value{
 A plain list of class \code{ph_regression}, which works whole after \code{\link[=saveRDS]{saveRDS()}}.
@@ -49,6 +64,8 @@ peaks are. The chance of any false claim about slope is at most \code{alpha}, an
 fit <- ph_regression(dist ~ speed, cars)
 summary(fit)
 predict(fit, data.frame(speed = 10))
+risk <- ph_regression(low ~ lwt + smoke, MASS::birthwt, family = binomial)
+tidy(risk, "coefficients", exponentiate = TRUE)
 }
 \seealso{
 \code{\link[=monotonicity]{monotonicity()}}, \code{\link[=tidy.ph_regression]{tidy.ph_regression()}}, \code{\link[=plot.ph_regression]{plot.ph_regression()}}, \code{\link[=compare_curves]{compare_curves()}}

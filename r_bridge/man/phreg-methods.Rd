@@ -21,7 +21,7 @@
 
 \method{nobs}{phreg_fit}(object, ...)
 
-\method{predict}{ph_regression}(object, newdata = NULL, ...)
+\method{predict}{ph_regression}(object, newdata = NULL, type = c("response", "link"), ...)
 
 \method{fitted}{ph_regression}(object, ...)
 
@@ -38,6 +38,8 @@
 
 \item{...}{Not used.}
 
+\item{type}{The scale of the predictions.}
+
 \item{parm}{The coefficients to give; by default all.}
 
 \item{level}{Must be the fit's own, \code{1 - alpha}.}
@@ -46,8 +48,9 @@
 What the generic usually returns. A summary prints as text.
 }
 \description{
-\code{predict()} gives the curve plus the covariates' effects (\code{NA} beyond the data or in a gap), or a
-density. \code{coef()} gives the covariates' coefficients, and \code{confint()} their intervals.
+\code{predict()} gives the mean response (\code{NA} beyond the data or in a gap), a Cox model's hazard over
+a typical row's, or a density. \code{coef()} gives the covariates' coefficients, and \code{confint()} their
+intervals. A Cox model's residuals are martingale residuals.
 }
 \examples{
 fit <- ph_regression(Ozone ~ Temp + Wind, airquality)

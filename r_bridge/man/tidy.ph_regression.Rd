@@ -13,7 +13,13 @@
 \alias{tidy.phreg_answer}
 \title{Fits as data frames}
 \usage{
-\method{tidy}{ph_regression}(x, type = c("shape", "coefficients", "derivative"), conf.int = TRUE, ...)
+\method{tidy}{ph_regression}(
+  x,
+  type = c("shape", "coefficients", "derivative"),
+  conf.int = TRUE,
+  exponentiate = FALSE,
+  ...
+)
 
 \method{glance}{ph_regression}(x, ...)
 
@@ -40,6 +46,8 @@
 covariates; \code{"derivative"} for the slope with its simultaneous band.}
 
 \item{conf.int}{Whether coefficients come with their intervals.}
+
+\item{exponentiate}{Give the coefficients as odds, rate or hazard ratios.}
 
 \item{...}{Not used.}
 

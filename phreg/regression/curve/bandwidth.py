@@ -1,9 +1,11 @@
 """Choosing the bandwidth from the data."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from phreg.regression.curve.level import Smoother
-from phreg.regression.curve.support import Support, bulk
+from phreg.regression.curve.support import bulk
 from phreg.regression.noise.means import CellMeans
 from phreg.smoothing.nadaraya_watson import hat_matrix
 
@@ -14,11 +16,10 @@ _COST_PER_PARAMETER = 3.0
 _MOST_BIAS = 0.075
 
 
-def choose_bandwidth(means: CellMeans, support: Support) -> float:
+def choose_bandwidth(means: CellMeans, kernel: Smoother) -> float:
     """Step down from a quarter of the range to the lowest Cp of the local-linear fit."""
     cells, covariance = means.cells, means.covariance
     width, finest = bulk(cells), float(np.quantile(np.diff(cells.x), 0.1)) / 2
-    scale = Smoother.of(cells, support, width).scale
     noise_level = cells.weight @ means.sd**2
     bandwidth = best = max(width / 4, finest)
     spread = np.ptp(cells.y) or 1
@@ -26,7 +27,7 @@ def choose_bandwidth(means: CellMeans, support: Support) -> float:
     offsets = np.clip((cells.x - cells.x[:, None]) / width, -1e6, 1e6).astype(np.float32)
     lowest, sd = np.inf, np.sqrt(np.cov(y, aweights=cells.weight, bias=True))
     while bandwidth >= finest:
-        positions = Smoother(cells, support, bandwidth, scale).positions.astype(np.float32)
+        positions = replace(kernel, bandwidth=bandwidth).positions.astype(np.float32)
         smoother = hat_matrix(offsets, cells.weight, positions - positions[:, None])
         residual = y - smoother @ y
         misfit = cells.weight @ residual**2 * spread**2

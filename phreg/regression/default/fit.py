@@ -23,7 +23,7 @@ _BEND_WORDS = {1: ("bends up", "upward bend"), -1: ("bends down", "downward bend
 
 @dataclass(frozen=True, eq=False)
 class MultiscaleFit(Fit):
-    """The claims about windows of `cells`, and a curve. Cells hold adjusted y, less `mean`.
+    """The claims about windows of `cells`, and a curve.
 
     Every claim with a p-value under `largest_pvalue` is held. `if_independent` is the verdict
     on slope that independent rows would give, if it differs.
@@ -31,7 +31,6 @@ class MultiscaleFit(Fit):
 
     method = "multiscale"
     noise: str
-    mean: float
     support: Support
     scale: Floats
     widest_step: float
@@ -61,10 +60,11 @@ class MultiscaleFit(Fit):
 
     def _hoeffding_radius(self, bounds: Any) -> float:
         data, cells, grid = self.data, self.curve_cells, self.slope.x
-        if self.cov_type != "robust" or data.covariates is not None:
+        plain = data.covariates is None and not data.absorbed and data.family == "gaussian"
+        if self.cov_type != "robust" or not plain:
             raise ValueError(
-                "Hoeffding's bound needs independent rows and no covariates. Use the bootstrap "
-                "set, or refit with cov_type='robust' if the rows are independent."
+                "Hoeffding's bound needs independent rows, and no covariates or link. Use the "
+                "bootstrap set, or refit with cov_type='robust' if the rows are independent."
             )
         if np.shape(bounds) != (2,) or not bounds[0] <= data.y.min() <= data.y.max() <= bounds[1]:
             raise ValueError(
@@ -143,7 +143,8 @@ class MultiscaleFit(Fit):
         return slope[birth], slope[death], significant, x[birth], x[death]
 
     def facts(self) -> dict[str, str]:
-        weighted = "" if self.data.weights is None else ", weighted"
+        trials = self.data.family == "binomial"
+        weighted = "" if self.data.weights is None or trials else ", weighted"
         return {"Noise": self.noise + weighted}
 
     def notes(self) -> list[str]:

@@ -36,7 +36,7 @@ def fit_multiscale(
     n_cells = number_of_cells(prepared)
     cells = Cells.of(prepared.rows, n_cells)
     means = curve_means = means_in(cells)
-    windows = Windows.of(cells, n_cells)
+    windows = Windows.of(prepared.ranked(cells), n_cells)
     contrasts = windows.slope_contrasts()
     slopes = other = find_claims(windows, contrasts, means)
     if cov_type == "auto" and data.clusters is None and means.noise.cov_type != "robust":
@@ -47,7 +47,7 @@ def fit_multiscale(
 
     support = Support.of(cells)
     if bandwidth is None:
-        bandwidth = choose_bandwidth(means, support)
+        bandwidth = choose_bandwidth(means, Smoother.of(prepared.ranked(cells), support, np.inf))
     elif (cells.upper - cells.lower).max() > bandwidth / 2:
         finer = Cells.of(prepared.rows, n_cells, widest=bandwidth / 2)
         if len(finer) > _MOST_CELLS_FOR_A_BANDWIDTH:
@@ -57,14 +57,15 @@ def fit_multiscale(
         curve_means = means_in(finer)
     if 10 * bandwidth < np.diff(curve_means.cells.x).min():
         raise ValueError("The bandwidth is too small to reach two distinct x. Use a larger one.")
-    smoother = Smoother.of(curve_means.cells, support, bandwidth)
+    smoother = Smoother.of(prepared.ranked(curve_means.cells), support, bandwidth)
     return MultiscaleFit(
         data=data,
         alpha=alpha,
         bandwidth=bandwidth,
-        curve_cells=curve_means.cells,
+        curve_cells=smoother.cells,
         slope=slope_with_band(curve_means, smoother, alpha),
         coefficients=means.coefficients,
+        baseline=prepared.baseline,
         cov_type=means.noise.cov_type,
         noise=means.noise.description,
         mean=prepared.mean,

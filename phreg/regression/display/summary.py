@@ -22,6 +22,7 @@ def summarise(fit: Fit) -> Summary:
         "Curve in": data.axis.name,
         "Observations": show_rows(len(data.y), data.n_dropped),
         "Method": f"{fit.method}, alpha {fit.alpha:g}",
+        **_design_facts(fit),
         **fit.facts(),
         "Bandwidth": data.axis.show_width(fit.bandwidth),
     }
@@ -31,6 +32,7 @@ def summarise(fit: Fit) -> Summary:
         f"Monotonicity: {slope.verdict.upper()}, {slope.statement}.",
         f"Convexity: {bend.verdict.upper()}, {bend.statement}.",
         f"Modality: {state_turns(turns)}.",
+        *_ratio_line(fit),
         _barcode_line(fit),
     ]
     if findings := _findings(fit, turns, slope, bend):
@@ -38,7 +40,7 @@ def summarise(fit: Fit) -> Summary:
         parts.append(Table.of_first(_MOST_FINDINGS, findings, headers, "see .evidence"))
     if data.covariate_names:
         parts.append(_coefficients(fit))
-    return Summary("PH Regression Results", (*parts, " ".join(fit.notes())))
+    return Summary("PH Regression Results", (*parts, " ".join(_bend_notes(fit) + fit.notes())))
 
 
 def state_turns(turns: list[Turn]) -> str:
@@ -46,6 +48,36 @@ def state_turns(turns: list[Turn]) -> str:
     counts = {kind: sum(t.sign == s for t in turns) for kind, s in (("peak", 1), ("valley", -1))}
     found = " and ".join(counted(n, kind) for kind, n in counts.items() if n)
     return f"at least {found}" if turns else "no peak or valley is shown"
+
+
+def _design_facts(fit: Fit) -> dict[str, str]:
+    data, facts = fit.data, {}
+    if data.family != "gaussian":
+        facts["Model"] = f"{data.family}, {fit.link.scale}"
+        trials = 1 if data.weights is None or data.family != "binomial" else data.weights
+        facts["Events"] = f"{np.sum(data.y * trials):,.0f}"
+    if data.absorbed:
+        facts["Absorbed"] = ", ".join(f"{f.name} ({len(f.levels):,})" for f in data.absorbed)
+    return facts
+
+
+def _ratio_line(fit: Fit) -> list[str]:
+    if not fit.link.ratio:
+        return []
+    places = np.quantile(fit.data.x, [0.05, 0.5, 0.95], method="nearest")
+    ratio = np.exp(fit.level(places) - fit.level(places[1:2]))
+    low, middle, high = (fit.data.axis.show(x, np.ptp(fit.extent)) for x in places)
+    return [
+        f"The curve is the {fit.link.scale}. Against the median, {middle}, the {fit.link.ratio} is "
+        f"{ratio[0]:.3g} at {low} and {ratio[2]:.3g} at {high}, the 5th and 95th percentiles."
+    ]
+
+
+def _bend_notes(fit: Fit) -> list[str]:
+    bends, names = fit.coefficients.effects.bends, fit.data.covariate_names
+    parts = [f"the effect of {names[j]}" for j in bends.knots]
+    parts += ["the covariates' joint effect"] * bool(bends.index)
+    return [f"Allowed to bend: {', '.join(parts)}. Coefficients are average slopes."] * bool(parts)
 
 
 def _barcode_line(fit: Fit) -> str:
@@ -84,4 +116,11 @@ def _coefficients(fit: Fit) -> Table:
     ]
     tail = fit.alpha / 2
     headers = ["Covariate", "coef", "std err", "t", "P>|t|", f"[{tail:g}", f"{1 - tail:g}]"]
+    if fit.link.ratio:
+        headers = [*headers[:3], "P>|z|", fit.link.ratio, *headers[5:]]
+        ratios = np.exp(table[:, [0, 4, 5]].clip(max=700))
+        rows = [
+            [*row[:3], row[4], *map("{:.4g}".format, r)]
+            for row, r in zip(rows, ratios, strict=True)
+        ]
     return Table.of_first(_MOST_COEFFICIENTS, rows, headers, "see .params")

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from phreg.inputs.columns import as_column, as_frame, complete_rows, select
+from phreg.inputs.design import parse_regression
 from phreg.inputs.formula import caller_names
-from phreg.inputs.regression import Extras, RegressionData, parse_regression, read_formula
+from phreg.inputs.regression import Extras, RegressionData, factors_to_absorb, read_formula
 from phreg.regression.groups.comparison import CurveComparison
 from phreg.regression.groups.fits import fit_groups
 
@@ -21,6 +22,9 @@ def compare_curves(
     weights: Any = None,
     groups: Any = None,
     time: Any = None,
+    absorb: Any = None,
+    family: str = "gaussian",
+    exposure: Any = None,
     missing: str = "drop",
     alpha: float = 0.05,
     n_jobs: int | None = None,
@@ -31,7 +35,7 @@ def compare_curves(
 
     Parameters
     ----------
-    formula, data, weights, groups, time, missing
+    formula, data, weights, groups, time, absorb, family, exposure, missing
         As in `PHRegression.from_formula`.
     by : str or list of str
         The column or columns that define the groups.
@@ -59,9 +63,10 @@ def compare_curves(
     n_unassigned = int((~complete_rows(keys, missing)).sum())
     extras = [
         v if v is None or isinstance(v, str) else as_column(v, name, frame.index)
-        for name, v in Extras(weights, groups, time)._asdict().items()
+        for name, v in Extras(weights, groups, time, exposure)._asdict().items()
     ]
-    axis = read_formula(parsed, curve, frame, Extras(*extras), missing).axis
+    factors = [as_column(v, "absorb", frame.index) for v in factors_to_absorb(absorb, frame)]
+    axis = read_formula(parsed, curve, frame, Extras(*extras), factors, family, missing).axis
     used = parsed.variables(*parsed.response, *parsed.terms) | {
         v for v in extras if isinstance(v, str)
     }
@@ -69,7 +74,10 @@ def compare_curves(
 
     def read(rows: pd.Series) -> RegressionData:
         own = [v.iloc[rows] if isinstance(v, pd.Series) else v for v in extras]
-        return read_formula(parsed, curve, frame.iloc[rows], Extras(*own), missing, axis)
+        absorbed = [factor.iloc[rows] for factor in factors]
+        return read_formula(
+            parsed, curve, frame.iloc[rows], Extras(*own), absorbed, family, missing, axis
+        )
 
     numbered = pd.Series(np.arange(len(frame)), frame.index)
     parts = numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True)

@@ -92,7 +92,7 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         dropped = self._groups.n_unassigned + sum(fit.data.n_dropped for fit in fits)
         facts = {
             "Dep. Variable": data.response,
-            "Curve in": data.axis.name,
+            "Curve in": data.axis.name + f" ({first.link.scale})" * bool(first.link.scale),
             "Observations": show_rows(sum(len(fit.data.y) for fit in fits), dropped),
             "Groups": f"{len(self):,} of {len(self._groups.outcomes):,} fitted",
             "alpha, in all": f"{self.alpha:g}",

@@ -11,7 +11,7 @@ from phreg.figures.panel import Panel
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.options import check_alpha
 from phreg.inputs.regression import RegressionData
-from phreg.regression.display.panels import fit_panel
+from phreg.regression.display.panels import fit_panel, origin, shown_points
 from phreg.regression.fit import Fit
 from phreg.regression.methods import fit_curve
 from phreg.report.progress import with_progress
@@ -42,9 +42,13 @@ class GroupFits:
     def panels(self, groups: Sequence[Any] | None = None) -> list[Panel]:
         """One panel a group, for shared axes."""
         shown = list(self.fitted)[:_MOST_PANELS] if groups is None else groups
-        y = np.concatenate([self.fit_of(group).adjusted_y for group in shown])
+        fits = [self.fit_of(group) for group in shown]
+        reference = float(np.median(np.concatenate([fit.data.x for fit in fits])))
+        y = np.concatenate([shown_points(fit)[1] - origin(fit, reference) for fit in fits])
         y_range = np.array([y.min(), y.max()])
-        return [fit_panel(self.fitted[group], group_name(group), y_range) for group in shown]
+        return [
+            fit_panel(self.fitted[group], group_name(group), y_range, reference) for group in shown
+        ]
 
 
 def group_name(group: Any) -> str:

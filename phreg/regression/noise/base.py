@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, Ints, reduce_ranges
-from phreg.regression.prepare.covariates import Adjustment
-from phreg.smoothing.cells import Cells
+from phreg.regression.prepare.adjustment import Adjustment
+from phreg.smoothing.cells import Cells, Rows
 
 # A dense or sparse matrix with one linear combination of the cell means in each row.
 Contrasts = Any
@@ -25,6 +25,7 @@ class Noise(ABC):
     covariance: Floats
     cov_type: str
     description: str
+    level: Floats  # in each cell, the variance of a row's own noise times its weight
 
     @abstractmethod
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
@@ -37,6 +38,19 @@ class Noise(ABC):
     @abstractmethod
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
         """The covariance of the covariates' coefficients, and its degrees of freedom."""
+
+
+class RowNoise(Noise):
+    """Noise that is independent from row to row, with the `precise` rows' weights."""
+
+    cov_type = "robust"
+    precise: Rows
+    cells: Cells
+
+    @property
+    def level_at_rows(self) -> Floats:
+        """Each row's variance times its precision."""
+        return self.cells.expand(self.level)
 
 
 class Pool:

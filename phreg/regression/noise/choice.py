@@ -4,8 +4,9 @@ import numpy as np
 
 from phreg._arrays import Floats, run_starts
 from phreg.inputs.columns import CannotFit
-from phreg.regression.noise.base import Noise
+from phreg.regression.noise.base import Noise, RowNoise
 from phreg.regression.noise.clustered import FEWEST_CLUSTERS, ClusteredNoise
+from phreg.regression.noise.counting import CountingNoise
 from phreg.regression.noise.independent import IndependentNoise
 from phreg.regression.noise.series import FEWEST_TERMS, along_time, along_x
 from phreg.regression.prepare.rows import Prepared
@@ -26,14 +27,18 @@ def noise_model(prepared: Prepared, cells: Cells, cov_type: str) -> Noise:
                 f"needs at least {FEWEST_CLUSTERS}. Enter them as a covariate instead."
             )
         return ClusteredNoise(rows, cells, clusters, prepared.adjustment)
-    independent = IndependentNoise(rows, cells, prepared.adjustment)
+    independent: RowNoise
+    if prepared.linked and prepared.adjustment is not None:
+        independent = CountingNoise(rows, cells, prepared.adjustment)
+    else:
+        independent = IndependentNoise(rows, cells, prepared.adjustment)
     if cov_type == "robust":
         return independent
     is_time = time is not None and _in_one_order(rows.x, time)
     asked = cov_type == "serial"
     noise: Noise = independent
     if time is not None and not is_time:
-        noise = along_time(rows, time, independent, _DOUBT["asked for" if asked else "series"])
+        noise = along_time(prepared, time, independent, _DOUBT["asked for" if asked else "series"])
     if noise is independent:
         even = "steps" if 2 * len(run_starts(rows.x)) <= len(rows) else "series"
         kind = "series" if is_time else even if prepared.evenly_spaced else "scatter"
@@ -42,7 +47,7 @@ def noise_model(prepared: Prepared, cells: Cells, cov_type: str) -> Noise:
         )
     if asked and noise is independent:
         raise CannotFit(
-            f"cov_type='serial' needs at least {FEWEST_TERMS} distinct times or x. "
+            f"cov_type='serial' needs at least {FEWEST_TERMS} distinct times or x, with events in each. "
             "Use cov_type='robust', or groups= for repeated measures."
         )
     return noise

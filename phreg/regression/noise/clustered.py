@@ -1,10 +1,11 @@
 """Noise that is correlated within clusters."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, Ints
 from phreg.regression.noise.base import Contrasts, Noise, Pool, cluster_products, quadratic_forms
-from phreg.regression.prepare.covariates import Adjustment
+from phreg.regression.prepare.adjustment import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.splines import spline_trends
 
@@ -24,23 +25,25 @@ class ClusteredNoise(Noise):
     def __init__(self, rows: Rows, cells: Cells, clusters: Ints, adjustment: Adjustment | None):
         self._rows, self._cells, self._clusters = rows, cells, clusters
         self._cell_of_row = cells.expand(np.arange(len(cells)))
+        self._members = csr_array((np.ones(len(rows)), clusters, np.arange(len(rows) + 1))).T
         self._n_clusters = n_clusters = int(clusters.max()) + 1
         self.description = f"{n_clusters:,} clusters"
         residual, spent_share = self._residuals()
         sizes = np.bincount(clusters)
         self._effective_clusters = len(rows) ** 2 / (sizes @ sizes.astype(float))
         kept_share = (1 - spent_share) * (1 - 1 / n_clusters)
+        kept_share *= 1 - self._absorbed_share(adjustment)
         self._residual = residual / np.sqrt(kept_share)
 
         spent_between = 0.0 if adjustment is None else self._spent_between(adjustment)
         self._intercept_variance = self._between_variance() / max(1 - spent_between, 0.25)
         pool = Pool(cells)
         within = cells.total(rows.weighted(self._within_squares()))
-        self._within_level = pool.sum(within) / pool.sum(cells.weight)
+        self.level = pool.sum(within) / pool.sum(cells.weight)
         self._sandwich = cluster_products(cells, clusters, rows.weighted(self._residual))
         self._overlap = cluster_products(cells, clusters, rows.w)
         self.covariance = self._intercept_variance * self._overlap
-        self.covariance[np.diag_indices(len(cells))] += self._within_level / cells.weight
+        self.covariance[np.diag_indices(len(cells))] += self.level / cells.weight
 
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
         model = quadratic_forms(contrasts, self.covariance)
@@ -52,11 +55,10 @@ class ClusteredNoise(Noise):
         return np.maximum(model, sandwich), np.maximum(df, 1)
 
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
-        influence = adjustment.influence
-        scores = self._by_cluster(influence * self._residual[:, None])
-        sums = self._by_cluster(influence)
-        within = influence * np.sqrt(self._cells.expand(self._within_level) / self._rows.w)[:, None]
-        model = self._intercept_variance * sums.T @ sums + within.T @ within
+        scores = self._by_cluster(adjustment.scores(self._residual))
+        sums = self._by_cluster(adjustment.influence)
+        within = adjustment.covariance_under(self._cells.expand(self.level) / self._rows.w)
+        model = self._intercept_variance * sums.T @ sums + within
         scale = np.sqrt(np.outer(model.diagonal(), model.diagonal())) + 1e-300
         excess, directions = np.linalg.eigh((scores.T @ scores - model) / scale)
         covariance = model + scale * ((directions * np.maximum(excess, 0)) @ directions.T)
@@ -77,11 +79,20 @@ class ClusteredNoise(Noise):
                 best = score, residual, (size - 1) / visits
         return best[1:]
 
+    def _absorbed_share(self, adjustment: Adjustment | None) -> float:
+        """The share of the rows that absorbed levels spend, unless each lies within one cluster."""
+        spent = 0
+        for codes in [] if adjustment is None else adjustment.step.sweep.nuisance.factors:
+            home = np.empty(codes.max() + 1, int)
+            home[codes] = self._clusters
+            spent += len(home) * (home[codes] != self._clusters).any()
+        return min(spent / len(self._rows), 0.9)
+
     def _spent_between(self, adjustment: Adjustment) -> float:
         """The share of the differences between clusters that the covariates absorb."""
         sums = self._by_cluster(adjustment.influence)
         weight = self._by_cluster(self._rows.w)
-        spent = np.sum((sums @ adjustment.information) * sums / weight[:, None])
+        spent = np.sum((sums @ adjustment.step.information) * sums / weight[:, None])
         return float(spent / self._n_clusters)
 
     def _between_variance(self) -> float:
@@ -102,6 +113,4 @@ class ClusteredNoise(Noise):
         return rows.weighted(np.where(free_share < 1e-9, alone, within))
 
     def _by_cluster(self, values: Floats) -> Floats:
-        if values.ndim == 1:
-            return np.asarray(np.bincount(self._clusters, values), float)
-        return np.column_stack([self._by_cluster(column) for column in values.T])
+        return np.asarray(self._members @ values)

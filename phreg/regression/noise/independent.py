@@ -3,29 +3,28 @@
 import numpy as np
 
 from phreg._arrays import Floats
-from phreg.regression.noise.base import Contrasts, Noise, Pool, satterthwaite
+from phreg.regression.noise.base import Contrasts, Pool, RowNoise, satterthwaite
 from phreg.regression.noise.dispersion import with_real_precision
-from phreg.regression.prepare.covariates import Adjustment
+from phreg.regression.prepare.adjustment import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.residuals import squared_residuals
 
 _CEILING_SDS = 3.5
 
 
-class IndependentNoise(Noise):
+class IndependentNoise(RowNoise):
     """Studentises by the larger of a pooled variance and the rows' own (sandwich) variance.
 
     The pooled one is the more precise. Half of it is the window's average, which holds up where
     events are rare. The sandwich holds up under outliers and abrupt changes.
     """
 
-    cov_type = "robust"
     description = "independent"
 
     def __init__(self, rows: Rows, cells: Cells, adjustment: Adjustment | None) -> None:
         precise = with_real_precision(rows, cells)
         squares, df, _ = squared_residuals(precise)
-        kept_share = 1 - (len(adjustment.centre) if adjustment else 0) / len(rows)
+        kept_share = max(1 - (adjustment.n_spent if adjustment else 0) / len(rows), 0.01)
         self.precise, self.cells = precise, cells
         self._total = cells.total(squares) / kept_share
         self._count, self._df = cells.count * 1.0, cells.total(df) * kept_share
@@ -40,14 +39,9 @@ class IndependentNoise(Noise):
         # A quiet stretch is not charged for loud neighbours beyond what its own rows allow.
         near_level, near_df = self._pooled(Pool(cells, most=24))
         ceiling = near_level * np.exp(_CEILING_SDS * np.sqrt(2 / near_df))
-        self._level = np.where(ceiling > 0, np.minimum(level, ceiling), level)
-        self.covariance = self._level * self._unit
+        self.level = np.where(ceiling > 0, np.minimum(level, ceiling), level)
+        self.covariance = self.level * self._unit
         self._third = _pooled_skewness(precise, cells) * self.covariance**1.5 / np.sqrt(self._count)
-
-    @property
-    def level_at_rows(self) -> Floats:
-        """Each row's variance times its precision."""
-        return self.cells.expand(self._level)
 
     def _pooled(self, pool: Pool) -> tuple[Floats, Floats]:
         return pool.sum(self._total) / pool.sum(self._count), pool.sum(self._df)
@@ -65,8 +59,8 @@ class IndependentNoise(Noise):
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
         # Fitting removes a share of each row's variance, its leverage: put that back.
         removed = adjustment.leverage * self.level_at_rows / self.precise.w
-        scores = adjustment.influence * np.sqrt(adjustment.residual**2 + removed)[:, None]
-        return scores.T @ scores, max(len(removed) - adjustment.leverage.sum(), 1)
+        df = max(len(removed) - adjustment.leverage.sum(), 1)
+        return adjustment.covariance_under(adjustment.residual**2 + removed), df
 
 
 def _pooled_skewness(rows: Rows, cells: Cells) -> Floats:

@@ -10,7 +10,8 @@ from scipy.special import ndtri, stdtr
 
 from phreg._arrays import Floats
 from phreg.regression.noise.base import Contrasts, Noise, quadratic_forms
-from phreg.regression.prepare.covariates import NO_COEFFICIENTS, Coefficients
+from phreg.regression.noise.estimation import estimation_error
+from phreg.regression.prepare.covariates import Coefficients
 from phreg.regression.prepare.rows import Prepared
 from phreg.smoothing.cells import Cells
 
@@ -43,7 +44,7 @@ class CellMeans:
         cls, prepared: Prepared, cells: Cells, noise: Noise, n_draws: int, rng: np.random.Generator
     ) -> CellMeans:
         """Total the covariance and draw Gaussian noise from it."""
-        coefficients, shared = _coefficients(prepared, cells, noise)
+        coefficients, shared = estimation_error(prepared, cells, noise)
         # Looking up 65,536 quantiles is several times faster than drawing normals.
         codes = rng.integers(1 << 16, size=(len(cells), n_draws), dtype=np.uint16)
         draws, covariance = _normal_quantiles().take(codes), noise.covariance
@@ -88,21 +89,6 @@ class CellMeans:
         standard = np.zeros(contrasts.shape, dtype=np.float32)
         standard[row, contrasts.indices] = contrasts.data * self.sd[contrasts.indices] / norm[row]
         return standard
-
-
-def _coefficients(
-    prepared: Prepared, cells: Cells, noise: Noise
-) -> tuple[Coefficients, Floats | None]:
-    """The coefficients, and a factor of the covariance that their error adds to the means."""
-    if (adjustment := prepared.adjustment) is None:
-        return NO_COEFFICIENTS, None
-    covariance, df = noise.coefficient_covariance(adjustment)
-    totals = [cells.total(prepared.rows.weighted(column)) for column in adjustment.covariates.T]
-    se = np.sqrt(covariance.diagonal()) + 1e-150
-    strength, directions = np.linalg.eigh(covariance / np.outer(se, se))
-    root = se[:, None] * directions * np.sqrt(np.maximum(strength, 0))
-    shared = (np.array(totals) / cells.weight).T @ root
-    return Coefficients(adjustment.coefficients, covariance, df, adjustment.centre), shared
 
 
 @cache

@@ -5,9 +5,8 @@ from scipy.fft import dct, idct
 from scipy.special import fdtrc
 
 from phreg._arrays import Floats, run_starts
-from phreg.regression.noise.base import Noise, cluster_products
+from phreg.regression.noise.base import Noise, RowNoise, cluster_products
 from phreg.regression.noise.features import without_features
-from phreg.regression.noise.independent import IndependentNoise
 from phreg.regression.noise.shared import SharedNoise, Terms
 from phreg.regression.noise.spectrum import Whittle, candidates, frequencies
 from phreg.regression.prepare.rows import Prepared
@@ -17,11 +16,12 @@ from phreg.smoothing.splines import spline_basis
 FEWEST_TERMS = 8
 _MOST_TERMS, _BLOCKS = 2048, 768
 _ROUGHER_LEVEL = 0.1
+_INFORMATION_PER_TERM = 8
 
 
-def along_x(prepared: Prepared, base: IndependentNoise, doubt: float, is_time: bool) -> Noise:
+def along_x(prepared: Prepared, base: RowNoise, doubt: float, is_time: bool) -> Noise:
     """Model the means at each x as signal plus noise."""
-    rows, groups = prepared.rows, _groups(base.precise)
+    rows, groups = prepared.rows, _groups(base.precise, prepared.linked)
     n, df = len(groups), len(rows) - len(groups)
     if n < FEWEST_TERMS:
         return base
@@ -52,16 +52,16 @@ def along_x(prepared: Prepared, base: IndependentNoise, doubt: float, is_time: b
     return SharedNoise(rows, base, terms, fit, dct(residual, norm="ortho"), cov_type, spectrum)
 
 
-def along_time(rows: Rows, time: Floats, base: IndependentNoise, doubt: float) -> Noise:
+def along_time(prepared: Prepared, time: Floats, base: RowNoise, doubt: float) -> Noise:
     """Model the standardised residuals from a spline in x, in the order of time, as noise."""
-    cells, order = base.cells, np.argsort(time, kind="stable")
+    rows, cells, order = prepared.rows, base.cells, np.argsort(time, kind="stable")
     spline = spline_basis(cells.x, int(np.clip(len(cells) // 12, 3, 20)))
     columns, root = spline(cells.x), np.sqrt(cells.weight)
     spline.c = np.linalg.lstsq(columns * root[:, None], cells.y * root, rcond=1e-10)[0]
     residual = rows.y - spline(rows.x)
     sd = np.sqrt(base.level_at_rows + 0.01 * base.level_at_rows.mean()) + 1e-150
     timed = Rows(time[order], (residual / sd)[order], base.precise.w[order])
-    groups = _groups(timed)
+    groups = _groups(timed, prepared.linked)
     n, df = len(groups), len(rows) - len(groups)
     if n < FEWEST_TERMS:
         return base
@@ -97,10 +97,17 @@ def _local_spread(y: Floats) -> Floats:
     return np.maximum(spread**real, 0.15)
 
 
-def _groups(rows: Rows) -> Cells:
+def _groups(rows: Rows, linked: bool) -> Cells:
     """One term for each distinct value, or for each block of them if they are very many.
 
     Values with under a third of the average count are joined, or their noise would drown the rest.
+    Under a link, terms hold equal information, and enough for their means to be about normal.
     """
     distinct = int(np.count_nonzero(rows.x[1:] != rows.x[:-1])) + 1
-    return Cells.cut(rows, even_cuts(rows.x, 3 * distinct if distinct <= _MOST_TERMS else _BLOCKS))
+    most = 3 * distinct if distinct <= _MOST_TERMS else _BLOCKS
+    if not linked:
+        return Cells.cut(rows, even_cuts(rows.x, most))
+    ties = rows.ties()
+    reached = np.cumsum(ties.weight) - ties.weight / 2
+    term = np.floor(reached / max(ties.weight.sum() / most, _INFORMATION_PER_TERM))
+    return Cells.cut(rows, ties.start[run_starts(term)])

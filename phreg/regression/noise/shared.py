@@ -7,10 +7,16 @@ from scipy.fft import dct, idct
 from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, Ints
-from phreg.regression.noise.base import Contrasts, Noise, Pool, quadratic_forms, satterthwaite
-from phreg.regression.noise.independent import IndependentNoise
+from phreg.regression.noise.base import (
+    Contrasts,
+    Noise,
+    Pool,
+    RowNoise,
+    quadratic_forms,
+    satterthwaite,
+)
 from phreg.regression.noise.spectrum import Whittle, frequencies
-from phreg.regression.prepare.covariates import Adjustment
+from phreg.regression.prepare.adjustment import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 
 
@@ -32,7 +38,7 @@ class SharedNoise(Noise):
     def __init__(
         self,
         rows: Rows,
-        base: IndependentNoise,
+        base: RowNoise,
         terms: Terms,
         fit: Whittle,
         residual: Floats,
@@ -42,6 +48,7 @@ class SharedNoise(Noise):
     ) -> None:
         n, cells, floor = len(spectrum), base.cells, spectrum.min()
         self._rows, self._base, self._terms, self._sandwich = rows, base, terms, sandwich
+        self.level = base.level
         self._df = fit.free.sum() - 1
         innovations = idct(residual / np.sqrt(np.r_[np.inf, fit.spectrum[1:]]), norm="ortho")
         pool = Pool(Cells.cut(Rows(np.arange(n) * 1.0, innovations), np.arange(n)), fewest=30)
@@ -83,7 +90,6 @@ class SharedNoise(Noise):
         # Comparisons within a term are untouched by what its rows share.
         mean = total @ adjustment.influence / (total @ w)[:, None]
         residual = adjustment.residual / np.sqrt(1 - np.minimum(adjustment.leverage, 0.9))
-        within = total @ (
-            (adjustment.influence - mean[terms.of_row] * w[:, None]) * residual[:, None]
-        )
+        apart = adjustment.influence - mean[terms.of_row] * w[:, None]
+        within = total @ adjustment.scores(residual, apart)
         return between + within.T @ within, self._df

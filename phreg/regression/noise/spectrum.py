@@ -103,7 +103,7 @@ class Whittle:
             np.log(scale * spectra.noise[:, -1:]) - np.log(yardstick + 1e-300), -20, 20
         )
         error = np.sqrt(2 / max(df, 1e-3) + 2 / n)
-        independent = weight[0] - (excess[0] / error) ** 2 / 2 - np.log(error)
+        independent = weight[0] - (excess[0].clip(0) / error) ** 2 / 2 - np.log(error)
         # Otherwise the true excess is half-normal, so the observed one is skew-normal.
         spread = np.hypot(error, _EXCESS_SD)
         weight += log_ndtr(excess * _EXCESS_SD / error / spread) - (excess / spread) ** 2 / 2

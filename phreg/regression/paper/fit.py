@@ -54,7 +54,9 @@ def fit_paper(
     )[1]
     slope[np.abs(slope) * bandwidth < 1e-14 * np.abs(cells.y).max()] = 0  # round-off
     curve = SlopeCurve(cells.x, np.zeros(len(cells), int), slope, np.full(len(cells), np.nan))
-    return PaperFit(data, alpha, bandwidth, cells, curve, NO_COEFFICIENTS, "none", options)
+    return PaperFit(
+        data, alpha, bandwidth, cells, 0.0, curve, NO_COEFFICIENTS, None, "none", options
+    )
 
 
 def _sorted_rows(data: RegressionData) -> Rows:

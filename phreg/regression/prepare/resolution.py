@@ -13,7 +13,7 @@ _LINE = 30  # noise exceeds its neighbours' median power so far at one frequency
 
 def number_of_cells(prepared: Prepared) -> int:
     """It grows about as the fourth root of the rows, and further to resolve a regular cycle."""
-    wanted = _FEWEST_CELLS * (len(prepared.rows) / 1000) ** 0.23
+    wanted = _FEWEST_CELLS * (prepared.size / 1000) ** 0.23
     if prepared.evenly_spaced and len(y := Cells.of(prepared.rows, _MOST_CELLS).y) > 80:
         power = np.abs(np.fft.rfft(np.diff(y))) ** 2
         usual = np.median(sliding_window_view(np.pad(power, 10, "reflect"), 21), axis=1)

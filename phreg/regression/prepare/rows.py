@@ -1,18 +1,23 @@
 """The rows in order of x, centred and adjusted for the covariates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from phreg._arrays import Floats, Ints, sort_with_order
 from phreg.inputs.regression import RegressionData
-from phreg.regression.prepare.covariates import Adjustment
-from phreg.smoothing.cells import Rows
+from phreg.regression.prepare.adjustment import Adjustment
+from phreg.regression.prepare.families import are_whole
+from phreg.smoothing.cells import Cells, Rows
+
+_COINS = 4  # a fair coin carries a quarter of a unit of information
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """Sorted rows whose y is less `mean` and the covariates' effects.
+
+    If they are `linked`, y is the working response and the weights are its information.
 
     Attributes
     ----------
@@ -23,6 +28,8 @@ class Prepared:
     counting_variance
         For proportions or rates whose weights count their trials or exposure: the variance that
         chance alone gives each row.
+    baseline
+        For a Cox model: each row's cumulative hazard at a ratio of one, in the caller's order.
     """
 
     rows: Rows
@@ -32,6 +39,20 @@ class Prepared:
     time: Floats | None
     counting_variance: Floats | None
     adjustment: Adjustment | None
+    linked: bool
+    baseline: Floats | None
+
+    @property
+    def size(self) -> float:
+        """The number of rows; under a link, of fair coins that would tell as much."""
+        return _COINS * float(self.rows.w.sum()) if self.linked else len(self.rows)
+
+    def ranked(self, cells: Cells) -> Cells:
+        """The cells counted in the units of `size`, so that rows and their totals rank alike."""
+        if not self.linked:
+            return cells
+        count = np.maximum(np.round(cells.weight * _COINS), 1).astype(int)
+        return replace(cells, start=count.cumsum() - count, count=count)
 
     @property
     def evenly_spaced(self) -> bool:
@@ -50,24 +71,33 @@ def prepare(data: RegressionData) -> Prepared:
     weight = None if data.weights is None else data.weights[order] / data.weights.mean()
     rows, adjustment = Rows(x, data.y[order] - mean, weight), None
     round_off = _round_off(rows, mean)
-    if data.covariates is not None:
-        centre = data.covariates.mean(axis=0)
-        centred = np.array([z[order] - c for z, c in zip(data.covariates.T, centre, strict=True)]).T
-        adjustment = Adjustment.fit(rows, centred, centre, data.covariate_names, data.axis.name)
-        rows = Rows(x, rows.y - centred @ adjustment.coefficients, weight)
-    clusters = None if data.clusters is None else data.clusters[order]
+    clusters, linked = (
+        None if data.clusters is None else data.clusters[order],
+        data.family != "gaussian",
+    )
+    if data.covariates is not None or data.absorbed or linked:
+        adjustment = Adjustment.of(data, order, rows, clusters)
+        rows = Rows(x, adjustment.y, weight)
+    counting_variance, baseline = _counting_variance(data, order), None
+    if adjustment is not None and linked:
+        weight = adjustment.step.working.weight
+        mean, round_off = float(np.average(rows.y, None, weight)), 1e-9
+        rows, counting_variance = Rows(x, rows.y - mean, weight), 1 / weight
+        if (hazard := adjustment.step.working.baseline) is not None:
+            baseline = np.empty(len(x))
+            baseline[order] = hazard.cumulative * np.exp(mean)
+            mean = 0.0
     is_dated = data.axis.unit is not None
     time = data.time[order] if data.time is not None else x if is_dated else None
     return Prepared(
-        rows, mean, round_off, clusters, time, _counting_variance(data, order), adjustment
+        rows, mean, round_off, clusters, time, counting_variance, adjustment, linked, baseline
     )
 
 
 def _counting_variance(data: RegressionData, order: Ints) -> Floats | None:
     if data.weights is None or data.y.min() < 0 or (data.y == data.y.round()).all():
         return None
-    events = data.y * data.weights
-    if not np.allclose(events, events.round(), rtol=0, atol=1e-6):
+    if not are_whole(data.y * data.weights):
         return None
     return (data.y * (1 - data.y * (data.y.max() <= 1)) / data.weights)[order]
 

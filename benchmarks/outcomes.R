@@ -1,0 +1,12 @@
+# Prints glm's or coxph's coefficients of age and smoker, with their standard errors.
+arguments <- commandArgs(TRUE)
+data <- read.csv(arguments[1])
+terms <- c("age", "smoker", grep("^knot", names(data), value = TRUE))
+fit <- if (arguments[2] == "cox") {
+  survival::coxph(reformulate(terms, "survival::Surv(entry, time, y)"), data,
+                  weights = w, id = seq_along(w), robust = any(data$w != 1), timefix = FALSE)
+} else {
+  glm(reformulate(terms, "y"), arguments[2], data)
+}
+write.table(cbind(coef(fit), sqrt(diag(vcov(fit))))[c("age", "smoker"), ],
+            row.names = FALSE, col.names = FALSE)

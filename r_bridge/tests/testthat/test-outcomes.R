@@ -1,0 +1,83 @@
+cohort <- local({
+  set.seed(3)
+  n <- 3000
+  data <- data.frame(age = rnorm(n), smoker = runif(n) < 0.3, years = runif(n, 1, 5))
+  data$x <- 0.6 * data$age + rnorm(n)
+  data$firm <- sample(sprintf("f%03d", 1:150), n, TRUE)
+  eta <- with(data, 0.3 * x^2 + 0.7 * age + 0.5 * smoker - 1)
+  data$ill <- runif(n) < plogis(eta)
+  data$visits <- rpois(n, data$years * exp(eta))
+  data$y <- eta + as.integer(factor(data$firm)) / 50 + rnorm(n)
+  transform(data, start = years - 1, stop = ceiling(years + 8 * rexp(n, exp(eta))))
+})
+
+expect_agrees <- function(fit, reference) {
+  ours <- tidy(fit, "coefficients")
+  se <- sqrt(diag(vcov(reference)))[ours$term]
+  expect_lt(max(abs(ours$estimate - coef(reference)[ours$term]) / se), 0.25)
+  expect_equal(ours$std.error, unname(se), tolerance = 0.04)
+  expect_equal(glance(fit)[c("n_peaks", "n_valleys")], data.frame(n_peaks = 0L, n_valleys = 1L))
+}
+
+test_that("families agree with glm() and with Python", {
+  fit <- ph_regression(ill ~ x + age + smoker, cohort, family = binomial)
+  reference <- glm(ill ~ poly(x, 2) + age + smoker, binomial, cohort)
+  expect_agrees(fit, reference)
+  expect_equal(fitted(fit), fitted(reference), tolerance = 0.1)
+  expect_equal(predict(fit, cohort[1:3, ], type = "link"), qlogis(fitted(fit)[1:3]))
+  expect_equal(tidy(fit, "coefficients", exponentiate = TRUE)$estimate, unname(exp(coef(fit))))
+  python <- "PHRegression.from_formula('ill ~ x + age + smoker', data, family='binomial').fit().resid"
+  expect_equal(unname(residuals(fit)), from_python(cohort, python))
+  expect_output(print(summary(fit)), "odds ratio")
+  expect_draws(fit)
+
+  fit <- ph_regression(visits ~ x + age + offset(log(years)) + smoker, cohort, family = poisson())
+  expect_agrees(fit, glm(visits ~ poly(x, 2) + age + smoker, poisson, cohort, offset = log(years)))
+  same <- ph_regression(visits ~ x + age + smoker, cohort, family = "poisson", exposure = years)
+  for (own in list(fit, same)) {
+    expect_equal(predict(own, transform(cohort, years = 2 * years)), 2 * fitted(fit))
+  }
+})
+
+test_that("counts in cbind() give the verdicts of their rows", {
+  doses <- data.frame(dose = 2^(0:5), dead = c(1, 4, 9, 13, 18, 20))
+  fit <- ph_regression(cbind(dead, 20 - dead) ~ log(dose), doses, family = binomial)
+  rows <- data.frame(dose = rep(doses$dose, each = 20), dead = factor(outer(1:20, doses$dead, "<=")))
+  each <- ph_regression(dead ~ log(dose), rows, family = binomial)
+  expect_equal(tidy(fit), tidy(each), tolerance = 1e-3)
+  expect_equal(glance(fit)$monotonicity, "increasing")
+  expect_equal(unname(fitted(fit) + residuals(fit)), doses$dead / 20)
+})
+
+test_that("a Cox model with ties and late entry agrees with coxph()", {
+  skip_if_not_installed("survival")
+  fit <- ph_regression(survival::Surv(start, stop, stop < 30) ~ x + age + smoker, cohort)
+  reference <- survival::coxph(survival::Surv(start, stop, stop < 30) ~ poly(x, 2) + age + smoker, cohort)
+  expect_agrees(fit, reference)
+  expect_gt(cor(residuals(fit), residuals(reference)), 0.95)
+  expect_draws(fit)
+  halves <- compare_curves(survival::Surv(stop, ill) ~ x + age, cohort, by = smoker)
+  expect_equal(halves$fits[[1]]$family, "cox")
+  expect_draws(halves)
+})
+
+test_that("absorbed factors and smooth covariates predict as in Python, also after saveRDS()", {
+  fit <- ph_regression(y ~ s(x) + s(age), cohort, absorb = ~ firm + smoker)
+  model <- "PHRegression.from_formula('y ~ s(x) + s(age)', data, absorb=['firm', 'smoker']).fit()"
+  expect_equal(unname(fitted(fit)), from_python(cohort, paste0(model, ".fittedvalues")))
+  expect_output(print(summary(fit)), "Allowed to bend: the effect of age")
+  saveRDS(fit, path <- tempfile())
+  expect_equal(predict(readRDS(path), cohort[5:1, ]), fitted(fit)[5:1])
+  expect_false(anyNA(predict(fit, cohort[1:3, c("x", "age")])))
+  expect_error(predict(fit, transform(cohort, firm = "new")), "level 'new'")
+  large <- ph_regression(y ~ x + age + firm, cohort)
+  expect_equal(names(coef(large)), "age")
+  expect_equal(predict(large, cohort), fitted(ph_regression(y ~ x + age, cohort, absorb = firm)))
+})
+
+test_that("outcomes that cannot be fitted are named", {
+  expect_error(ph_regression(visits ~ x, cohort, family = binomial), "'visits' is outside 0 to 1")
+  expect_error(ph_regression(ill ~ x, cohort, family = binomial("probit")), "probit link")
+  expect_error(ph_regression(y ~ x + offset(years), cohort), "poisson")
+  expect_error(ph_regression(ill ~ x + I(ill & age > 1), cohort, family = binomial), "separates")
+})
