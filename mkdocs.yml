@@ -23,10 +23,12 @@ nav:
   - index.md
   - verdicts.md
   - inputs.md
+  - outcomes.md
   - Vignettes:
       - vignettes/first_analysis.md
       - vignettes/paper_examples.md
       - vignettes/observational_study.md
+      - vignettes/u_shaped_risk.md
       - vignettes/time_series.md
       - vignettes/comparing_groups.md
       - vignettes/counting_modes.md

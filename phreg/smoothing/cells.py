@@ -100,6 +100,11 @@ class Cells(ReadOnlyArrays):
             cuts.append(start[k] + run_starts(slab))
         return cls.cut(rows, np.unique(np.concatenate(cuts)))
 
+    def starts_of_runs(self, weight: float) -> Ints:
+        """The first rows of runs of cells that hold about the given weight, or more."""
+        reached = np.cumsum(self.weight) - self.weight / 2 - self.weight.sum() / 2
+        return self.start[run_starts(np.round(reached / weight))]
+
     def __len__(self) -> int:
         return len(self.start)
 

@@ -53,6 +53,8 @@ class Smoother:
         """Any points on the kernel's scale."""
         cells, positions = self.cells, self.positions
         beyond = (x - np.clip(x, cells.x[0], cells.x[-1])) / self.bandwidth
+        rates = np.diff(self.scale) / np.diff(cells.x)
+        beyond *= np.where(beyond < 0, rates[0], rates[-1])
         return np.interp(x, cells.x, positions) + beyond.clip(-self.widest_step, self.widest_step)
 
     def weights(self, x: Floats) -> tuple[Floats, Floats]:

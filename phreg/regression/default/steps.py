@@ -34,7 +34,7 @@ def fit_multiscale(
         return CellMeans.simulate(prepared, cells, noise, _DRAWS, np.random.default_rng(seed))
 
     n_cells = number_of_cells(prepared)
-    cells = Cells.of(prepared.rows, n_cells)
+    cells = prepared.cells(n_cells)
     means = curve_means = means_in(cells)
     windows = Windows.of(prepared.ranked(cells), n_cells)
     contrasts = windows.slope_contrasts()
@@ -49,7 +49,7 @@ def fit_multiscale(
     if bandwidth is None:
         bandwidth = choose_bandwidth(means, Smoother.of(prepared.ranked(cells), support, np.inf))
     elif (cells.upper - cells.lower).max() > bandwidth / 2:
-        finer = Cells.of(prepared.rows, n_cells, widest=bandwidth / 2)
+        finer = prepared.cells(n_cells, widest=bandwidth / 2)
         if len(finer) > _MOST_CELLS_FOR_A_BANDWIDTH:
             raise ValueError(
                 "The bandwidth is under a 2,000th of the range of x. Use a larger one."

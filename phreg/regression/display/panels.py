@@ -37,7 +37,7 @@ def fit_panel(
     layers += [Layer("line", p.INK, slope.x[piece], level[piece]) for piece in _pieces(fit)]
 
     reading = fit.read_slope()
-    bottom, top = (y.min(), y.max()) if y_range is None else y_range
+    bottom, top = np.quantile(np.r_[y, level], [0, 1]) if y_range is None else y_range
     for sign, (name, colour, depth) in _STRIPS.items():
         if own := [(s.lower, s.upper) for s in reading.stretches if s.sign == sign]:
             lower, upper = np.transpose(own)

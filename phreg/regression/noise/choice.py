@@ -47,7 +47,7 @@ def noise_model(prepared: Prepared, cells: Cells, cov_type: str) -> Noise:
         )
     if asked and noise is independent:
         raise CannotFit(
-            f"cov_type='serial' needs at least {FEWEST_TERMS} distinct times or x, with events in each. "
+            f"cov_type='serial' needs at least {FEWEST_TERMS} distinct times or x, with events. "
             "Use cov_type='robust', or groups= for repeated measures."
         )
     return noise

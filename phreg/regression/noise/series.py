@@ -107,7 +107,5 @@ def _groups(rows: Rows, linked: bool) -> Cells:
     most = 3 * distinct if distinct <= _MOST_TERMS else _BLOCKS
     if not linked:
         return Cells.cut(rows, even_cuts(rows.x, most))
-    ties = rows.ties()
-    reached = np.cumsum(ties.weight) - ties.weight / 2
-    term = np.floor(reached / max(ties.weight.sum() / most, _INFORMATION_PER_TERM))
-    return Cells.cut(rows, ties.start[run_starts(term)])
+    weight = max(rows.w.sum() / most, _INFORMATION_PER_TERM)
+    return Cells.cut(rows, rows.ties().starts_of_runs(weight))

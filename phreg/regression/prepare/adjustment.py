@@ -100,7 +100,7 @@ class Adjustment:
                 rough = _Problem(_family(data, order[::skip], few), line, centred[::skip].copy())
         step, bends = _fit_with_bends(data, whole, rough, clusters)
 
-        weight, slopes = step.working.weight, bends.average_slopes(centred, rows.w)
+        weight, slopes = step.working.weight, _average_slopes(step, centred, bends)
         columns, weights = step.columns[:, : slopes.shape[1]], step.coefficients[: slopes.shape[1]]
         effect = columns @ weights
         levels = step.sweep.level_effects(step.response - step.columns @ step.coefficients)
@@ -114,6 +114,23 @@ class Adjustment:
         leverage = step.sweep.leverage() + np.einsum("ij,ij->i", influence, step.free)
         n_spent = len(weights) + sum(len(own) - 1 for own in levels)
         return cls(family, step, effects, y, influence, leverage, slopes, n_spent)
+
+
+def _average_slopes(step: Step, centred: Floats, bends: Bends) -> Floats:
+    """Those of the straight fit to a bent effect, which hold for dummies as derivatives do not."""
+    q, baseline = centred.shape[1], step.working.baseline
+    if not bends:
+        return np.eye(q)
+    p, weight = (
+        step.columns.shape[1] - (baseline.columns.shape[1] if baseline else 0),
+        step.working.weight,
+    )
+    if bends.index is None:
+        kept = np.r_[:q, p : len(step.information)]
+        own = step.information[kept]
+        return np.linalg.solve(own[:, kept], own[:, :p])[:q]
+    free = step.sweep.remove(centred)
+    return np.linalg.solve(cross(free, weight, free), cross(free, weight, step.columns))
 
 
 def _family(data: RegressionData, order: Ints, rows: Rows) -> Family:
@@ -148,18 +165,22 @@ def _fit_with_bends(
     data: RegressionData, whole: _Problem, rough: _Problem, clusters: Ints | None
 ) -> tuple[Step, Bends]:
     """Start straight, and add the bends that score tests show until they show no more."""
-    bending, (_, nuisance, centred) = np.array(data.bending), whole
-    bends = Bends().with_covariates(centred, np.flatnonzero(bending == ALWAYS_BENDS).tolist())
-    knots = {
-        j: spline_knots(centred[:, j], _TEST_KNOTS) for j in np.flatnonzero(bending == MAY_BEND)
-    }
-    untried = {int(j): own for j, own in knots.items() if len(own) >= 3}
+    bending, (family, nuisance, centred) = np.array(data.bending), whole
+    # Knots where there are no events would send a spline's tail to infinity.
+    informative = centred[family.events > 0] if nuisance.penalised else centred
+    candidates = np.flatnonzero(bending == MAY_BEND).tolist()
+    knots = {j: spline_knots(informative[:, j], _TEST_KNOTS) for j in candidates}
+    untried, bends = {j: own for j, own in knots.items() if len(own) >= 3}, Bends()
+    forced = np.flatnonzero(bending == ALWAYS_BENDS).tolist()
     # A family states its link, so only the default needs the joint effect to bend.
     may_bend_jointly = data.family == "gaussian" and centred.shape[1] > 1
     while True:
         step, bends = _solve(whole, rough, bends)
-        if nuisance.penalised:
+        if nuisance.penalised and not bends:
             refuse_separation(data, centred, step.change())
+        if forced:
+            bends, forced = bends.with_covariates(informative, forced), []
+            continue
         if len(centred) < 4 * (len(nuisance.knots) + step.columns.shape[1] + _TEST_KNOTS):
             return step, bends  # too few rows to spare
 
@@ -177,7 +198,7 @@ def _fit_with_bends(
         if joint < _BEND_LEVEL and joint <= min(pvalues.values(), default=1):
             bends = bends.with_index(centred, step.coefficients)
         elif shown:
-            bends = bends.with_covariates(centred, shown)
+            bends = bends.with_covariates(informative, shown)
             untried = {j: own for j, own in untried.items() if j not in shown}
         else:
             return step, bends

@@ -29,10 +29,10 @@ def spline_knots(values: Floats, size: int | None = None) -> Floats:
 
 
 def curved(values: Floats, knots: Floats, order: int = 0) -> Floats:
-    """The columns that turn a line into a natural cubic spline, or their derivatives."""
+    """The columns that turn a line into a natural cubic spline; with `order` 1, their slopes."""
     width, columns = knots[-1] - knots[0], np.empty((len(values), len(knots) - 2))
     share = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
-    mix = np.vstack((np.eye(len(share)), -share, share - 1)) * (1, 3, 6)[order] / width**2
+    mix = np.vstack((np.eye(len(share)), -share, share - 1)) * (1, 3)[order] / width**2
     for part in chunks(len(values)):
         powers = beyond = np.maximum(values[part] - knots[:, None], 0)
         for _ in range(2 - order):
@@ -54,8 +54,8 @@ class Index:
     link: Floats
 
     def spline(self, t: Floats, order: int = 0) -> Floats:
-        """The spline's columns at the index t, or their derivatives."""
-        return np.c_[(t, np.ones_like(t), np.zeros_like(t))[order], curved(t, self.knots, order)]
+        """The spline's columns at the index t, or with `order` 1 their slopes."""
+        return np.c_[np.ones_like(t) if order else t, curved(t, self.knots, order)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,23 +82,6 @@ class Bends:
         if (index := self.index) is None:
             return np.ones(len(centred))
         return index.spline(self._additive(centred) @ index.direction, 1) @ index.link
-
-    def average_slopes(self, centred: Floats, weight: Floats) -> Floats:
-        """The matrix that takes the columns' coefficients to each covariate's average slope."""
-        share, q = weight / weight.sum(), centred.shape[1]
-        slopes = [curved(centred[:, j], knots, 1) for j, knots in self.knots.items()]
-        owner = np.r_[np.arange(q), np.repeat(list(self.knots), [s.shape[1] for s in slopes])]
-        owns = owner == np.arange(q)[:, None]
-        gain = share * self.gain(centred)
-        direct = owns * np.concatenate([np.full(q, gain.sum()), *(gain @ s for s in slopes)])
-        if (index := self.index) is None:
-            return direct
-        additive = self._additive(centred)
-        t = additive @ index.direction
-        rates = np.column_stack([np.ones_like(centred), *slopes]) @ (owns * index.direction).T
-        rates *= share[:, None]
-        through_gain = (rates.T * (index.spline(t, 2) @ index.link)) @ additive
-        return np.c_[rates.T @ index.spline(t, 1), np.delete(direct + through_gain, index.pivot, 1)]
 
     def with_covariates(self, centred: Floats, positions: list[int]) -> Bends:
         """Let more covariates bend, if they have three distinct values."""

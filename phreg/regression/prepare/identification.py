@@ -37,9 +37,9 @@ def refuse_collinear(data: RegressionData, rows: Rows, centred: Floats, nuisance
         absorbed = " and ".join(repr(factor.name) for factor in data.absorbed)
         sweep = Sweep(Nuisance.of(rows.x, nuisance.knots, nuisance.factors, False), rows.w)
         free, others = sweep.remove(centred), f"the absorbed {absorbed}"
+        sweep = Sweep(Nuisance.of(rows.x, rows.x[[0, -1]], nuisance.factors, False), rows.w)
         jointly, alone = sweep.height_covariances()
-        tilt = sweep.line.T @ rows.weighted(rows.x - np.average(rows.x, None, rows.w))
-        if tilt @ jointly @ tilt > 1e6 * (tilt @ alone @ tilt):
+        if jointly.trace() > 1e6 * alone.trace():
             raise _collinear([x_name], others)
     information = cross(free, rows.w, free) / np.sqrt(np.outer(spread, spread))
     strength, directions = np.linalg.eigh(information)

@@ -30,7 +30,8 @@ def knots_by_events(x: Floats, events: Floats) -> Floats:
         return x[starts]
     reached = np.cumsum(np.add.reduceat(events, starts))
     total = reached[-1]
-    size = int(np.clip(np.sqrt(total) / 2, 2, min(len(starts) // 3, _MOST_BLOCKS_UNDER_A_LINK)))
+    most = min(len(starts) / 3, 2 * np.sqrt(len(starts)), _MOST_BLOCKS_UNDER_A_LINK)
+    size = int(np.clip(np.sqrt(total) / 2, 2, most))
     marks = np.arange(1, size) * total / size
     if size > 12 and total / size > 4 * _TAIL_EVENTS:  # a long tail of x must not tilt the ends
         marks = np.r_[marks, _TAIL_EVENTS, total - _TAIL_EVENTS]

@@ -55,7 +55,7 @@ class Step:
 
     def change(self) -> Floats:
         """How far this step moved each coefficient."""
-        total = self.working.score @ self.free
+        total = self.working.score @ self.columns
         if (baseline := self.working.baseline) is not None:
             total[len(total) - baseline.scores.shape[1] :] += baseline.scores.sum(axis=0)
         return self.inverse @ total
@@ -80,10 +80,11 @@ class Step:
 
 def maximise(family: Family, nuisance: Nuisance, columns: Floats, eta: Floats) -> Step:
     """Iterate from η to the penalised maximum, and give the last step."""
-    for _ in range(_MOST_STEPS):
+    steps_left = _MOST_STEPS if nuisance.penalised else 0
+    while True:
         step = Step.of(family, nuisance, columns, eta)
-        if not nuisance.penalised:
-            break
+        if not steps_left:
+            return step
         q, weight, deviance = columns.shape[1], step.working.weight, step.working.deviance
         move = step.response - step.residual - step.columns[:, q:] @ step.coefficients[q:] - eta
         squares = move * move
@@ -91,14 +92,11 @@ def maximise(family: Family, nuisance: Nuisance, columns: Floats, eta: Floats) -
             weight @ squares**2 < 4 * _SETTLED
             and np.average(squares, None, weight) < _SMALL_MOVE**2
         ):
-            break
+            return step
         del step  # a million rows have no room for two
         while np.abs(move).max() > 3 and family.working(eta + move).deviance > deviance:
             move /= 2
-        eta = eta + move
-    else:
-        return Step.of(family, nuisance, columns, eta)
-    return step
+        eta, steps_left = eta + move, steps_left - 1
 
 
 def _inverse(information: Floats) -> Floats:

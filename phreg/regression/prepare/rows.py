@@ -10,6 +10,7 @@ from phreg.regression.prepare.adjustment import Adjustment
 from phreg.regression.prepare.families import are_whole
 from phreg.smoothing.cells import Cells, Rows
 
+_FEWEST_JOINED = 8
 _COINS = 4  # a fair coin carries a quarter of a unit of information
 
 
@@ -46,6 +47,14 @@ class Prepared:
     def size(self) -> float:
         """The number of rows; under a link, of fair coins that would tell as much."""
         return _COINS * float(self.rows.w.sum()) if self.linked else len(self.rows)
+
+    def cells(self, size: int, widest: float | None = None) -> Cells:
+        """Cut the rows. Under a link each cell expects about an event, lest its mean be wild."""
+        cells = Cells.of(self.rows, size, widest)
+        if not self.linked or len(cells) < _FEWEST_JOINED:
+            return cells
+        joined = cells.starts_of_runs(min(1, cells.weight.sum() / (2 * _FEWEST_JOINED)))
+        return Cells.cut(self.rows, joined) if len(joined) > 3 else cells
 
     def ranked(self, cells: Cells) -> Cells:
         """The cells counted in the units of `size`, so that rows and their totals rank alike."""
