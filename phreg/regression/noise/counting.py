@@ -34,6 +34,8 @@ class CountingNoise(RowNoise):
             self.description += f", dispersion {squares.sum() / cells.weight.sum():.3g}"
             self.level = np.maximum(self.level, adjustment.family.counted or 1e-9)
             self._pooled_df = weight**2 / pool.sum(cells.total(rows.w**2 / kept))
+        self._inflation = _incidental_inflation(adjustment)
+        self.level, squares = self.level * self._inflation, squares * self._inflation
         self.covariance, self._own = (
             self.level / cells.weight,
             cells.total(squares) / cells.weight**2,
@@ -46,10 +48,20 @@ class CountingNoise(RowNoise):
 
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
         if self._exact:
-            return adjustment.covariance_under(1 / self.precise.w), np.inf
+            return self._inflation * adjustment.covariance_under(1 / self.precise.w), np.inf
         kept = np.maximum(1 - adjustment.leverage, 0.1)
         scores = adjustment.scores(adjustment.residual / np.sqrt(kept))
         return scores.T @ scores, kept.sum()
+
+
+def _incidental_inflation(adjustment: Adjustment) -> float:
+    """Levels of T trials each inflate squared z by T / (T - 1), in all but a Poisson model."""
+    working, kept = adjustment.step.working, 1.0
+    trials = adjustment.family.trials if working.baseline is None else 1
+    for codes in adjustment.step.sweep.nuisance.factors:
+        share = working.weight / np.bincount(codes, working.weight)[codes] / trials
+        kept *= 1 - np.average(share, None, working.weight)
+    return 1 / max(kept, 0.1)
 
 
 def _overdispersed(adjustment: Adjustment) -> bool:

@@ -44,7 +44,8 @@ def _from_absorbing(prepared: Prepared, adjustment: Adjustment, level: float) ->
         return added
     scores = sweep.weight * adjustment.residual
     totals = csr_array((scores, clusters, np.arange(len(scores) + 1))).T @ sweep.line
-    meat = (totals.T @ totals).toarray()
+    # The line was fitted to these residuals, and spent a degree of freedom at each knot.
+    meat = (totals.T @ totals).toarray() / max(1 - len(alone) / totals.shape[0], 0.25)
     excess, directions = np.linalg.eigh(jointly @ meat @ jointly - alone @ meat @ alone - added)
     return added + (directions * np.maximum(excess, 0)) @ directions.T
 

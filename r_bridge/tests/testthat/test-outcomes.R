@@ -8,15 +8,16 @@ cohort <- local({
   data$ill <- runif(n) < plogis(eta)
   data$visits <- rpois(n, data$years * exp(eta))
   data$y <- eta + as.integer(factor(data$firm)) / 50 + rnorm(n)
-  transform(data, start = years - 1, stop = ceiling(years + 8 * rexp(n, exp(eta))))
+  life <- ceiling(12 * rexp(n, exp(eta)))
+  transform(data, start = floor(years), stop = floor(years) + pmin(life, 50), died = life <= 50)
 })
 
 expect_agrees <- function(fit, reference) {
   ours <- tidy(fit, "coefficients")
   se <- sqrt(diag(vcov(reference)))[ours$term]
-  expect_lt(max(abs(ours$estimate - coef(reference)[ours$term]) / se), 0.25)
-  expect_equal(ours$std.error, unname(se), tolerance = 0.04)
-  expect_equal(glance(fit)[c("n_peaks", "n_valleys")], data.frame(n_peaks = 0L, n_valleys = 1L))
+  testthat::expect_lt(max(abs(ours$estimate - coef(reference)[ours$term]) / se), 0.25)
+  testthat::expect_equal(ours$std.error, unname(se), tolerance = 0.04)
+  testthat::expect_equal(tidy(modality(fit))$kind, "valley")
 }
 
 test_that("families agree with glm() and with Python", {
@@ -26,8 +27,8 @@ test_that("families agree with glm() and with Python", {
   expect_equal(fitted(fit), fitted(reference), tolerance = 0.1)
   expect_equal(predict(fit, cohort[1:3, ], type = "link"), qlogis(fitted(fit)[1:3]))
   expect_equal(tidy(fit, "coefficients", exponentiate = TRUE)$estimate, unname(exp(coef(fit))))
-  python <- "PHRegression.from_formula('ill ~ x + age + smoker', data, family='binomial').fit().resid"
-  expect_equal(unname(residuals(fit)), from_python(cohort, python))
+  python <- "PHRegression.from_formula('ill ~ x + age + smoker', data, family='binomial')"
+  expect_equal(unname(residuals(fit)), from_python(cohort, paste0(python, ".fit().resid")))
   expect_output(print(summary(fit)), "odds ratio")
   expect_draws(fit)
 
@@ -42,7 +43,8 @@ test_that("families agree with glm() and with Python", {
 test_that("counts in cbind() give the verdicts of their rows", {
   doses <- data.frame(dose = 2^(0:5), dead = c(1, 4, 9, 13, 18, 20))
   fit <- ph_regression(cbind(dead, 20 - dead) ~ log(dose), doses, family = binomial)
-  rows <- data.frame(dose = rep(doses$dose, each = 20), dead = factor(outer(1:20, doses$dead, "<=")))
+  rows <- data.frame(dose = rep(doses$dose, each = 20))
+  rows$dead <- factor(outer(1:20, doses$dead, "<="))
   each <- ph_regression(dead ~ log(dose), rows, family = binomial)
   expect_equal(tidy(fit), tidy(each), tolerance = 1e-3)
   expect_equal(glance(fit)$monotonicity, "increasing")
@@ -51,8 +53,9 @@ test_that("counts in cbind() give the verdicts of their rows", {
 
 test_that("a Cox model with ties and late entry agrees with coxph()", {
   skip_if_not_installed("survival")
-  fit <- ph_regression(survival::Surv(start, stop, stop < 30) ~ x + age + smoker, cohort)
-  reference <- survival::coxph(survival::Surv(start, stop, stop < 30) ~ poly(x, 2) + age + smoker, cohort)
+  fit <- ph_regression(survival::Surv(start, stop, died) ~ x + age + smoker, cohort)
+  quadratic <- survival::Surv(start, stop, died) ~ poly(x, 2) + age + smoker
+  reference <- survival::coxph(quadratic, cohort)
   expect_agrees(fit, reference)
   expect_gt(cor(residuals(fit), residuals(reference)), 0.95)
   expect_draws(fit)
