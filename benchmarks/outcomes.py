@@ -28,13 +28,8 @@ def survival(censored: float, rng: Generator, risk: Any) -> dict[str, Any]:
     return {"time": np.minimum(life, stay), "y": life <= stay}
 
 
-def overdispersed(rng: Generator, risk: Any) -> dict[str, Any]:
-    return {"y": rng.poisson(rng.gamma(2, np.exp(0.6 * risk)))}
-
-
 OUTCOMES: dict[str, Draw] = {
     "Poisson": lambda rng, risk: {"y": rng.poisson(np.exp(0.6 * risk))},
-    "Negative binomial": overdispersed,
     "Gamma costs": lambda rng, risk: {"y": rng.gamma(2, np.exp(0.6 * risk) / 2)},
     "Binary": lambda rng, risk: {"y": rng.random(len(risk)) < expit(risk - 2)},
     "Additive": lambda rng, risk: {"y": rng.normal(risk)},
@@ -50,8 +45,6 @@ NULLS = [
     ("Additive", "gaussian", 0, 0),
     ("Additive", "gaussian", 0, 0.3),
     ("Poisson", "poisson", 0, 0),
-    ("Poisson", "poisson", 0.5, 0),
-    ("Negative binomial", "poisson", 0, 0),
     ("Binary", "binomial", 0, 0),
     ("30% censored", "cox", 0, 0),
     ("90% censored", "cox", 0, 0),

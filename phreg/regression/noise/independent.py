@@ -40,6 +40,8 @@ class IndependentNoise(RowNoise):
         near_level, near_df = self._pooled(Pool(cells, most=24))
         ceiling = near_level * np.exp(_CEILING_SDS * np.sqrt(2 / near_df))
         self.level = np.where(ceiling > 0, np.minimum(level, ceiling), level)
+        steadiness = _steadiness(squares, cells)
+        self._df, self._pooled_df = self._df * steadiness, self._pooled_df * steadiness
         self.covariance = self.level * self._unit
         self._third = _pooled_skewness(precise, cells) * self.covariance**1.5 / np.sqrt(self._count)
 
@@ -61,6 +63,17 @@ class IndependentNoise(RowNoise):
         removed = adjustment.leverage * self.level_at_rows / self.precise.w
         df = max(len(removed) - adjustment.leverage.sum(), 1)
         return adjustment.covariance_under(adjustment.residual**2 + removed), df
+
+
+def _steadiness(squares: Floats, cells: Cells) -> Floats:
+    """The share of normal rows' degrees of freedom that rows of this kurtosis carry, 2 / (k - 1).
+
+    A kurtosis up to 4.5 is within chance of normal. The floor keeps one step from voiding a fit.
+    """
+    pool, scaled = Pool(cells, most=300), squares / (squares.max() or 1)
+    total, fourth = (pool.sum(cells.total(values)) for values in (scaled, scaled * scaled))
+    kurtosis = fourth * pool.sum(cells.count * 1.0) / (total**2 + 1e-300)
+    return np.maximum(2 / np.maximum(kurtosis - 2.5, 2), 0.2)
 
 
 def _pooled_skewness(rows: Rows, cells: Cells) -> Floats:
