@@ -71,6 +71,7 @@ def _steadiness(squares: Floats, cells: Cells) -> Floats:
     A kurtosis up to 4.5 is within chance of normal. The floor keeps one step from voiding a fit.
     """
     pool, scaled = Pool(cells, most=300), squares / (squares.max() or 1)
+    scaled[[0, -1]] = scaled[[1, -2]]  # the ends hold some of the slope
     total, fourth = (pool.sum(cells.total(values)) for values in (scaled, scaled * scaled))
     kurtosis = fourth * pool.sum(cells.count * 1.0) / (total**2 + 1e-300)
     return np.maximum(2 / np.maximum(kurtosis - 2.5, 2), 0.2)
