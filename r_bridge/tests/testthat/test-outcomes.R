@@ -54,8 +54,8 @@ test_that("counts in cbind() give the verdicts of their rows", {
 test_that("a Cox model with ties and late entry agrees with coxph()", {
   skip_if_not_installed("survival")
   fit <- ph_regression(survival::Surv(start, stop, died) ~ x + age + smoker, cohort)
-  quadratic <- survival::Surv(start, stop, died) ~ poly(x, 2) + age + smoker
-  reference <- survival::coxph(quadratic, cohort)
+  flexible <- survival::Surv(start, stop, died) ~ splines::ns(x, 26) + age + smoker
+  reference <- survival::coxph(flexible, cohort)
   expect_agrees(fit, reference)
   expect_gt(cor(residuals(fit), residuals(reference)), 0.95)
   expect_draws(fit)
