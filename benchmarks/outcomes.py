@@ -127,11 +127,8 @@ def u_shapes(scale: float) -> list[Row]:
     }
     rows = []
     for name, truth in truths.items():
-        for n in (4000, 20_000):
-            ours, theirs = repeat(name, partial(u_trial, truth, n), 1000 * scale).mean(axis=0)
-            rows.append(
-                {"Log odds": name, "n": n, "phreg": percent(ours), "Spline": percent(theirs)}
-            )
+        ours, theirs = repeat(name, partial(u_trial, truth, 4000), 1000 * scale).mean(axis=0)
+        rows.append({"Log odds": name, "phreg": percent(ours), "Spline": percent(theirs)})
     return rows
 
 
@@ -145,7 +142,7 @@ def agreement(scale: float) -> list[Row]:
         ("30% censored", "cox", "weights, robust errors"),
     ):
         gaps = []
-        for run in range(max(round(10 * scale), 1)):
+        for run in range(max(round(5 * scale), 1)):
             rng = generator(outcome + design, run)
             data = cohort(outcome, 4000, lambda x: 0.2 * x**2, rng).assign(entry=0.0, w=1.0)
             if "tied" in design:
@@ -180,7 +177,7 @@ def cost_trial(outcome: str, family: str, absorb: str | None) -> tuple[float, fl
         result = model(data, family, terms, absorb=absorb).fit()
         result.monotonicity(), result.convexity(), result.modality()
 
-    return seconds(work, 3), peak_megabytes()
+    return seconds(work, 2), peak_megabytes()
 
 
 def cost(scale: float) -> list[Row]:
