@@ -24,6 +24,7 @@ nav:
   - verdicts.md
   - inputs.md
   - outcomes.md
+  - Where, and by how much: sizes.md
   - Vignettes:
       - vignettes/first_analysis.md
       - vignettes/paper_examples.md

@@ -24,7 +24,6 @@ class Curve:
     noise: Draw = lambda rng, n: rng.standard_normal(n)
     design: Draw = lambda rng, n: rng.random(n)
     goal: str = ""
-    bar: float = np.nan
 
     @property
     def key(self) -> str:
@@ -91,17 +90,15 @@ TWO_PEAKS = Curve(
     lambda x: bump(x, 0.25, 0.08) + bump(x, 0.75, 0.08),
     0.3,
     goal="two peaks",
-    bar=0.97,
 )
 SIGNALS = [
-    Curve("x, sd 1", 200, lambda x: x, goal="increasing", bar=0.87),
+    Curve("x, sd 1", 200, lambda x: x, goal="increasing"),
     Curve(
         "1 + x − 0.45 g(0.5, 0.1), sd 0.1",
         100,
         lambda x: 1 + x - 0.45 * bump(x, 0.5, 0.1),
         0.1,
         goal="non-monotone",
-        bar=0.7,
     ),
     Curve(
         "x − 0.2 g(0.5, 0.015), sd 0.1",
@@ -109,12 +106,9 @@ SIGNALS = [
         lambda x: x - 0.2 * bump(x, 0.5, 0.015),
         0.1,
         goal="non-monotone",
-        bar=0.7,
     ),
-    Curve(
-        "4(x − 0.5)², sd 0.5", 200, lambda x: 4 * (x - 0.5) ** 2, 0.5, goal="non-monotone", bar=0.97
-    ),
-    Curve("√x, sd 0.15", 200, np.sqrt, 0.15, goal="concave", bar=0.85),
+    Curve("4(x − 0.5)², sd 0.5", 200, lambda x: 4 * (x - 0.5) ** 2, 0.5, goal="non-monotone"),
+    Curve("√x, sd 0.15", 200, np.sqrt, 0.15, goal="concave"),
     TWO_PEAKS,
 ]
 # Signals that could pass for serial noise.
@@ -143,6 +137,6 @@ EVENLY_SPACED = [
         design=evenly,
         goal="non-monotone",
     ),
-    replace(SIGNALS[1], name="The broad dip, even x", design=evenly, bar=np.nan),
-    replace(SIGNALS[2], name="The narrow dip, even x", design=evenly, bar=np.nan),
+    replace(SIGNALS[1], name="The broad dip, even x", design=evenly),
+    replace(SIGNALS[2], name="The narrow dip, even x", design=evenly),
 ]

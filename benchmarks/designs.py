@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from harness import in_new_process, main, peak_megabytes, percent, repeat, seconds
-from regression import Row, all_verdicts, false_claims, timing_data
+from regression import Row, all_verdicts, false_claims, mistakes, timing_data
 from scipy.signal import lfilter
 
 from phreg import PHRegression, compare_curves
@@ -104,7 +104,7 @@ def trial(draw: Callable[[Generator], Study], rng: Generator) -> list[float]:
     result = fit(draw(rng), np.zeros_like)
     table = result.coefficients()
     covered = (table["lower"].le(2) & table["upper"].ge(2)).mean()
-    return [*false_claims(result, np.zeros_like), covered]
+    return [*mistakes(result, np.zeros_like), covered]
 
 
 def power_trial(draw: Callable[[Generator], Study], rng: Generator) -> bool:
@@ -120,11 +120,12 @@ def groups_trial(rng: Generator) -> list[bool]:
 def errors(scale: float) -> list[Row]:
     rows = []
     for name, draw in STUDIES.items():
-        slope, bend, covered = repeat(name, partial(trial, draw), 1000 * scale).mean(axis=0)
+        slope, bend, bar, covered = repeat(name, partial(trial, draw), 1000 * scale).mean(axis=0)
         found = repeat(name, partial(power_trial, draw), 600 * scale).mean()
         shares = {
             "False slope": slope,
             "False bend": bend,
+            "False bar": bar,
             "β covered": covered,
             "Peak found": found,
         }

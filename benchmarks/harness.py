@@ -3,6 +3,7 @@
 import argparse
 import re
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
@@ -93,3 +95,10 @@ def run_r(script: str, *arguments: Any) -> str:
     """Run a script of this folder with Rscript, and return what it prints."""
     command = ["Rscript", str(Path(__file__).with_name(script)), *map(str, arguments)]
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def with_r(script: str, frame: pd.DataFrame, *arguments: Any) -> str:
+    """Run a script whose first argument is a CSV of the frame."""
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "data.csv"), index=False)
+        return run_r(script, path, *arguments)

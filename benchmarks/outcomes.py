@@ -1,17 +1,24 @@
 """Risks, counts, costs and survival: false claims, power, agreement with R, and cost."""
 
 import io
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from harness import generator, in_new_process, main, peak_megabytes, percent, repeat, run_r, seconds
-from regression import Row, false_claims
+from harness import (
+    generator,
+    in_new_process,
+    main,
+    peak_megabytes,
+    percent,
+    repeat,
+    seconds,
+    with_r,
+)
+from regression import Row, mistakes
 from scipy.special import expit
 
 from phreg import PHRegression
@@ -67,9 +74,9 @@ def model(data: pd.DataFrame, family: str, terms: str = "age + smoker", **option
 def null_trial(case: tuple[Any, ...], n: int, rng: Generator) -> list[float]:
     outcome, family, effect, bend = case
     truth = partial(np.multiply, effect)
-    slope, bent = false_claims(model(cohort(outcome, n, truth, rng, bend), family).fit(), truth)
-    # On the response's scale a rising log mean is convex, so its bends are not scored.
-    return [slope, np.nan if effect and family == "gaussian" else bent]
+    slope, *others = mistakes(model(cohort(outcome, n, truth, rng, bend), family).fit(), truth)
+    # On the response's scale a rising log mean is convex, so only its slope's sign is scored.
+    return [slope, *([np.nan] * 2 if effect and family == "gaussian" else others)]
 
 
 def errors(scale: float) -> list[Row]:
@@ -156,10 +163,8 @@ def agreement(scale: float) -> list[Row]:
             if adjustment.effects.bends:
                 continue
             line = pd.DataFrame(adjustment.step.sweep.line.toarray()[:, 1:], data["x"].argsort())
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / "cohort.csv"
-                data.astype(float).join(line.add_prefix("knot")).to_csv(path, index=False)
-                theirs = np.loadtxt(io.StringIO(run_r("outcomes.R", path, family)))
+            table = data.astype(float).join(line.add_prefix("knot"))
+            theirs = np.loadtxt(io.StringIO(with_r("outcomes.R", table, family)))
             ours = fitted.fit(cov_type="robust").coefficients().iloc[:, :2].to_numpy()
             gaps.append((np.abs(ours - theirs) / theirs[:, 1:]).max(axis=0))
         beta, se = map(percent, np.max(gaps, axis=0))

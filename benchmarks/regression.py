@@ -33,9 +33,28 @@ def false_claims(result: Any, truth: Any) -> list[bool]:
     ]
 
 
+def barcode_holds(result: Any, truth: Any) -> bool:
+    """Whether the true slope has, for each certified bar, as many bars that hold it."""
+    x = np.linspace(*result._fit.extent, 2001)
+    slope = np.diff(truth(x)) / np.diff(x)
+    slope = slope.round(8 - int(np.log10(np.abs(slope).max() + 1)))
+    births, deaths = (slope[ends] for ends in line_persistence(slope))
+    ours = np.asarray(result.barcode(certified=True))
+    return all(
+        np.sum((births >= birth) & (deaths <= death))
+        >= np.sum((ours[:, 0] >= birth) & (ours[:, 1] <= death))
+        for birth, death in ours
+    )
+
+
+def mistakes(result: Any, truth: Any) -> list[bool]:
+    """Whether there is a false slope, a false bend, and a certified bar that the truth lacks."""
+    return [*false_claims(result, truth), not barcode_holds(result, truth)]
+
+
 def default_trial(curve: Curve, rng: np.random.Generator) -> list[bool]:
     x, y = curve.draw(rng)
-    return false_claims(PHRegression(y, x).fit(), curve.truth)
+    return mistakes(PHRegression(y, x).fit(), curve.truth)
 
 
 def paper_trial(curve: Curve, rng: np.random.Generator) -> list[float]:
@@ -51,7 +70,8 @@ def paper_trial(curve: Curve, rng: np.random.Generator) -> list[float]:
 def errors(scale: float) -> list[Row]:
     rows = []
     for curve in NULLS:
-        slope, bend = repeat(curve.key, partial(default_trial, curve), 2000 * scale).mean(axis=0)
+        runs = repeat(curve.key, partial(default_trial, curve), 2000 * scale)
+        slope, bend, bar = runs.mean(axis=0)
         paper = pd.DataFrame(repeat(curve.key, partial(paper_trial, curve), 200 * scale)).mean()
         rows.append(
             {
@@ -59,6 +79,7 @@ def errors(scale: float) -> list[Row]:
                 "n": curve.n,
                 "Slope": percent(slope),
                 "Bend": percent(bend),
+                "Bar": percent(bar),
                 "Paper: slope": percent(paper[0]) or "no bandwidth",
                 "Paper: bend": percent(paper[1]),
             }
@@ -75,21 +96,20 @@ def finds(result: Any, goal: str) -> bool:
 def power_trial(curve: Curve, rng: np.random.Generator) -> list[bool]:
     x, y = curve.draw(rng)
     result = PHRegression(y, x).fit()
-    return [finds(result, curve.goal), *false_claims(result, curve.truth)]
+    return [finds(result, curve.goal), *mistakes(result, curve.truth)]
 
 
 def power(scale: float) -> list[Row]:
     rows = []
     for curve in SIGNALS + EVENLY_SPACED:
-        found, *false = repeat(curve.key, partial(power_trial, curve), 2000 * scale).mean(axis=0)
+        found, *false = repeat(curve.key, partial(power_trial, curve), 1000 * scale).mean(axis=0)
         rows.append(
             {
                 "Truth": curve.name,
                 "n": curve.n,
                 "To find": curve.goal,
                 "Found": percent(found),
-                "Target": "" if np.isnan(curve.bar) else f"{curve.bar:.0%}",
-                "False slope / bend": " / ".join(map(percent, false)),
+                "False slope / bend / bar": " / ".join(map(percent, false)),
             }
         )
     return rows
@@ -111,18 +131,25 @@ def coverage_trial(curve: Curve, binary: bool, rng: np.random.Generator) -> list
     slope = smoothed_slope(result, band["x"].to_numpy(), x, curve.truth(x))
     bars = np.column_stack([slope[ends] for ends in line_persistence(slope)])
     hoeffding = result.conf_set("hoeffding", bounds=(0, 1)).contains(bars) if binary else np.nan
-    grid = np.linspace(x[0], x[-1], 2001)
-    peaks = grid[1:-1][np.diff(np.sign(np.diff(curve.truth(grid)))) < 0]
-    found = result.modality().to_frame().query("kind == 'peak'")
-    held = [
-        ((peaks >= a) & (peaks <= b)).any() for a, b in zip(found.lower, found.upper, strict=True)
-    ]
     return [
         result.conf_set().contains(bars),
         ((band["lower"] <= slope) & (slope <= band["upper"])).all(),
         hoeffding,
-        all(held) if held and len(peaks) else np.nan,
-        (found.upper - found.lower).median(),
+        barcode_holds(result, curve.truth),
+        *peaks_held(result, curve.truth),
+    ]
+
+
+def peaks_held(result: Any, truth: Any) -> list[float]:
+    """Whether every sharp interval holds a true peak, and every outer one; NaN if there is none."""
+    grid = np.linspace(*result._fit.extent, 2001)
+    peaks = grid[1:-1][np.diff(np.sign(np.diff(truth(grid)))) < 0][:, None]
+    found = result.modality().to_frame().query("kind == 'peak'")
+    return [
+        ((peaks >= found[a].values) & (peaks <= found[b].values)).any(axis=0).all()
+        if len(found) and len(peaks)
+        else np.nan
+        for a, b in (("lower", "upper"), ("outer_lower", "outer_upper"))
     ]
 
 
@@ -146,10 +173,9 @@ def coverage(scale: float) -> list[Row]:
     rows = []
     for curve, binary in cases:
         runs = pd.DataFrame(repeat(curve.key, partial(coverage_trial, curve, binary), 1000 * scale))
-        names = "Barcode set", "Band", "Hoeffding set", "Peak intervals"
+        names = "Barcode set", "Band", "Hoeffding set", "Certified barcode", "Peaks", "Peaks, outer"
         shares = {name: percent(runs[k].mean()) for k, name in enumerate(names)}
-        width = f"{runs[4].median():.2f}" if runs[3].notna().any() else ""
-        rows.append({"Truth": curve.name, "n": curve.n, **shares, "Median width": width})
+        rows.append({"Truth": curve.name, "n": curve.n, **shares})
     return rows
 
 

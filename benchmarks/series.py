@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from curves import bump
 from harness import main, percent, repeat
+from regression import barcode_holds
 from scipy.signal import lfilter
 
 from phreg import PHRegression
@@ -118,13 +119,16 @@ SIGNALS: dict[str, tuple[Draw, int]] = {
 }
 
 
-def trial(draw: Draw, peaks: int | None, rng: Generator) -> list[bool]:
+def noise_trial(draw: Draw, rng: Generator) -> list[bool]:
     result = draw(rng).fit()
-    slope = result.monotonicity().verdict
-    if peaks:
-        return [result.modality().n_peaks >= peaks, result.cov_type != "robust"]
-    hit = slope != "inconclusive" if peaks is None else slope == "increasing"
-    return [hit, result.cov_type != "robust"]
+    false = result.monotonicity().verdict != "inconclusive"
+    return [false, not barcode_holds(result, np.zeros_like), result.cov_type != "robust"]
+
+
+def trial(draw: Draw, peaks: int, rng: Generator) -> list[bool]:
+    result = draw(rng).fit()
+    rises = result.monotonicity().verdict == "increasing"
+    return [result.modality().n_peaks >= peaks if peaks else rises, result.cov_type != "robust"]
 
 
 def million(rng: Generator) -> PHRegression:
@@ -135,8 +139,9 @@ def million(rng: Generator) -> PHRegression:
 def noise(scale: float) -> list[dict[str, Any]]:
     rows = []
     for name, draw in NOISES.items():
-        false, dependent = repeat(name, partial(trial, draw, None), 1000 * scale).mean(axis=0)
-        rows.append({"Noise": name, "False slope": percent(false), "Dependent": percent(dependent)})
+        shares = map(percent, repeat(name, partial(noise_trial, draw), 1000 * scale).mean(axis=0))
+        columns = "False slope", "False bar", "Dependent"
+        rows.append({"Noise": name} | dict(zip(columns, shares, strict=True)))
     return rows
 
 

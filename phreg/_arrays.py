@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -42,6 +43,11 @@ def chunks(n_rows: int) -> list[slice]:
 def cross(left: Floats, weight: Floats, right: Floats) -> Floats:
     """The weighted cross-products of two matrices' columns."""
     return np.sum([(left[k].T * weight[k]) @ right[k] for k in chunks(len(weight))], axis=0)
+
+
+def sums_by(labels: Ints, values: Any) -> Any:
+    """Sum the rows of a dense or sparse array that share each label."""
+    return csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1))).T @ values
 
 
 def reduce_ranges(reduce: np.ufunc, values: Floats, start: Ints, stop: Ints) -> Floats:

@@ -87,9 +87,16 @@ def answers(result, unit=(1, 1), shift=(0, 0)):
         unit, shift = (unit[0], 1), (shift[0], 0)
     tables = [result.monotonicity().evidence, result.convexity().evidence]
     tables.append(result.modality().to_frame())
+    sizes = []
+    if result.method != "paper":
+        tables.append(result.inflections())
+        sizes.append((result.curve()[["lower", "upper"]].values.ravel() - shift[1]) / unit[1])
+        sizes.append(np.asarray(result.barcode(certified=True)).ravel() * unit[0] / unit[1])
+        sizes.append(result.get_prediction().se_mean.sort_index() / unit[1])
     return np.concatenate(
         [((t[["lower", "upper"]] - shift[0]) / unit[0]).to_numpy().ravel() for t in tables]
         + [t["pvalue"] for t in tables]
+        + sizes
         + [np.asarray(result.barcode()).ravel() * unit[0] / unit[1], result.bse / unit[1]]
         + [(result.fittedvalues.sort_index() - shift[1]) / unit[1], result.params / unit[1]]
     )

@@ -14,8 +14,8 @@ PACKAGE = Path(phreg.__file__).parent
 LAYERS = {
     "": "_arrays inputs figures topology smoothing report sizer regression|modes|kde "
     "datasets __init__ bridge",
-    "regression": "prepare noise multiscale curve fit default|paper methods display verdicts "
-    "sizer_comparison results model record groups __init__",
+    "regression": "prepare noise multiscale curve fit default|paper methods sizes display "
+    "verdicts sizer_comparison estimates results model record groups __init__",
 }
 ONLY_IN = {"gudhi": "topology", "numba": "topology", "patsy": "inputs", "rpy2": "sizer"}
 

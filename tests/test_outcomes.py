@@ -213,7 +213,7 @@ def test_groups_take_every_option(cohort):
 
 
 def test_a_binary_response_is_plotted_as_binned_means(cohort):
-    x, y = fit("ill ~ x", cohort).plot_fit().collections[0].get_offsets().T
+    x, y = fit("ill ~ x", cohort).plot_fit().collections[1].get_offsets().T
     assert 10 <= len(x) <= 30
     assert y.mean() == pytest.approx(cohort["ill"].mean(), abs=0.01)
 

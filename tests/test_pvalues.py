@@ -52,7 +52,7 @@ def test_peaks_do_not_depend_on_the_bandwidth(seed):
     model = wavy(seed)
     tables = [model.fit(bandwidth=h).modality().to_frame() for h in (None, 0.004, 3)]
     for table in tables[1:]:
-        assert table.drop(columns="location").equals(tables[0].drop(columns="location"))
+        assert table.equals(tables[0])
 
 
 @given(seeds)
@@ -64,10 +64,14 @@ def test_a_region_finds_what_the_whole_fit_shows_inside_it(seed):
             assert row.sign in set(question((row.lower, row.upper)).evidence["sign"])
             assert question((row.lower, row.upper)).pvalue <= row.pvalue
     for row in result.modality().to_frame().itertuples():
-        assert row.kind in set(result.modality((row.lower, row.upper)).to_frame()["kind"])
-    for line in str(result.summary()).splitlines():
-        if line.startswith(("rises  ", "falls  ")):
-            word, lower, upper, _ = line.split()
+        assert row.kind in set(
+            result.modality((row.outer_lower, row.outer_upper)).to_frame()["kind"]
+        )
+    lines = str(result.summary()).splitlines()
+    rows = [line.split() for line in lines if line.startswith(("rises  ", "falls  "))]
+    meeting = {row[1] for row in rows} & {row[2] for row in rows}  # inside a cell that both need
+    for word, lower, upper, _ in rows:
+        if not meeting & {lower, upper}:
             assert word in result.monotonicity((float(lower), float(upper))).statement
 
 

@@ -164,7 +164,8 @@ def test_panels_draw_on_the_callers_axes(mcycle):
     )
     outline = top.collections[0].get_paths()[0].vertices[:, 1]
     assert set(outline) == {*mcycle.derivative()["lower"], *mcycle.derivative()["upper"]}
-    assert len(mcycle.plot_barcode(bottom).patches) == len(mcycle.barcode())
+    assert len(mcycle.plot_barcode(bottom).patches) == len(mcycle.barcode(certified=True))
+    assert len(mcycle.barcode().plot().patches) == len(mcycle.barcode())
 
 
 def test_hoeffding_radius_follows_its_formula(rng):

@@ -11,6 +11,7 @@ from phreg import DensityModes, TopologicalKDE
 from phreg._arrays import Record
 from phreg.bridge.tables import from_seconds, on_axis, plain_panel, plain_table
 from phreg.inputs.axis import Axis
+from phreg.inputs.options import check_alpha
 from phreg.inputs.regression import Extras, RegressionData, read_arrays
 from phreg.kde import record as kde_record
 from phreg.modes import record as modes_record
@@ -21,8 +22,9 @@ from phreg.regression.groups.comparison import CurveComparison
 from phreg.regression.groups.fits import fit_groups
 from phreg.regression.methods import fit_curve
 from phreg.regression.results import PHRegressionResults
+from phreg.regression.sizes import predictions
 
-_WHOLE_NUMBERS = "rng bins thickening grid_size steps derivative grid_length dimension n_jobs"
+_WHOLE_NUMBERS = "order rng bins thickening grid_size steps derivative grid_length dimension n_jobs"
 
 
 def regression(data: Record, options: Record) -> Record:
@@ -82,18 +84,29 @@ def ask(record: Record, question: str, options: Record) -> Any:
         options["region"] = _region(options["region"], fit.data.axis)
     if "regions" in options:
         options["regions"] = [_region(region, fit.data.axis) for region in options["regions"]]
+    for name in options.keys() & {"at", "reference", "a", "b"}:
+        points = on_axis(options[name], fit.data.axis)
+        options[name] = points if name == "at" or len(points) != 1 else points[0]
     return _plain_answer(getattr(PHRegressionResults(fit), question)(**options))
 
 
-def predict(record: Record, columns: list[Any], levels: Any = (), exposure: Any = 1) -> Any:
-    """Evaluate a stored curve or density at new rows. Levels count from 1, and 0 is missing."""
+def predict(
+    record: Record, columns: list[Any], levels: Any = (), exposure: Any = 1, alpha: Any = None
+) -> Any:
+    """Evaluate a stored curve or density at new rows; with `alpha`, a table with intervals.
+
+    Levels count from 1, and 0 is missing.
+    """
     values = np.column_stack(columns)
     if record["model"] == "kde":
         return kde_record.read(record).pdf(values)
     fit = curve_record.read(record)
     x = fit.data.axis.encode(pd.Series(on_axis(values[:, 0], fit.data.axis)), allow_missing=True)
     codes = [None if own is None else np.atleast_1d(own).astype(int) - 1 for own in levels]
-    return fit.predict(x, values[:, 1:] if len(columns) > 1 else None, codes, np.array(exposure))
+    rows = x, values[:, 1:] if len(columns) > 1 else None, codes, np.array(exposure)
+    if alpha is None:
+        return fit.predict(*rows)
+    return plain_table(pd.DataFrame(predictions(fit, *rows, check_alpha(alpha))))
 
 
 def _regression_data(data: Record, axis: Axis | None = None) -> RegressionData:
@@ -148,6 +161,8 @@ def _regression(fit: Fit) -> Record:
         "modality": _plain_answer(result.modality()),
         "coefficients": plain_table(result.coefficients().reset_index()),
         "curve": plain_table(result.derivative()),
+        "band": plain_table(result.curve()) if fit.has_sizes else None,
+        "certified": plain_table(fit.certified_barcode().to_frame()) if fit.has_sizes else None,
         "panels": {name: plain_panel(panel) for name, panel in panels(fit).items()},
         "record": curve_record.write(fit),
     }
@@ -165,7 +180,8 @@ def _plain_answer(answer: Any) -> Record:
     """An answer's table, with whichever of the scalar attributes it has."""
     if isinstance(answer, pd.DataFrame):
         return {"table": plain_table(answer)}
-    names = "verdict statement pvalue n_peaks n_valleys z radius alpha method notes derivative"
+    names = "estimate lower upper verdict statement pvalue n_peaks n_valleys z radius alpha method"
+    names += " notes derivative"
     plain = {name: getattr(answer, name) for name in names.split() if hasattr(answer, name)}
     table = answer.evidence if "verdict" in plain else getattr(answer, "centre", answer).to_frame()
     return plain | {"table": plain_table(table)}

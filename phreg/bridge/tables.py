@@ -39,7 +39,7 @@ def plain_panel(panel: Panel) -> dict[str, Any]:
         table = {k: panel.axis.decode(v) if k[0] == "x" else v for k, v in layer.columns.items()}
         style = {"mark": layer.mark, "colour": layer.colour, "label": layer.label}
         layers.append(style | {"table": plain_table(pd.DataFrame(table))})
-    labels = {"title": panel.title, "x_label": panel.axis.name, "y_label": panel.y_label}
+    labels = {"title": panel.title, "x_label": panel.x_label, "y_label": panel.y_label}
     limits = doubles(x_limits=panel.x_limits, y_limits=panel.y_limits)
     return labels | limits | {"y_ticks": panel.y_ticks, "log_y": panel.log_y, "layers": layers}
 

@@ -21,7 +21,7 @@ LEGEND_ABOVE: dict[str, Any] = {
     "fontsize": "small",
     "columnspacing": 1,
     "handletextpad": 0.4,
-    "ncols": 4,
+    "ncols": 5,
 }
 
 
@@ -47,10 +47,9 @@ def draw(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     if panel.log_y:
         ax.set_yscale("log")
         lowest, highest = ax.get_ylim()
-        wide, narrow = highest > 300 * lowest, highest < 4 * lowest
-        ax.yaxis.set_major_locator(
-            AutoLocator() if narrow else LogLocator(subs=(1,) if wide else (1, 2, 5))
-        )
+        span = highest / lowest
+        subs = (1,) if span > 300 else (1, 2, 5) if span > 15 else (1, 1.5, 2, 3, 5, 7)
+        ax.yaxis.set_major_locator(AutoLocator() if span < 3 else LogLocator(subs=subs))
         ax.yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
     if not panel.y_ticks:
         ax.set_yticks([])
@@ -108,7 +107,7 @@ def _label(ax: Axes, panel: Panel) -> None:
     """Users' text must not be read as mathematics."""
     axis = panel.axis
     unit = f" ({axis.unit}s)" if isinstance(axis.origin, pd.Timedelta) else ""
-    ax.set_xlabel(axis.name + unit, parse_math=False)
+    ax.set_xlabel(panel.x_label + unit, parse_math=False)
     ax.set_ylabel(panel.y_label, parse_math=False)
     ax.set_title(panel.title, parse_math=False, loc="left", fontsize="medium")
     ax.spines[["top", "right"]].set_visible(False)

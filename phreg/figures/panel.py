@@ -1,6 +1,6 @@
 """A plot's content. matplotlib, base R and ggplot2 draw these tables and decide nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -55,6 +55,21 @@ class Panel:
     y_limits: Floats | None = None
     y_ticks: bool = True
     log_y: bool = False
+    note: str = ""
+
+    @property
+    def x_label(self) -> str:
+        """The name of x, with any `note`."""
+        return self.axis.name + f" ({self.note})" * bool(self.note)
+
+    def as_ratios(self) -> "Panel":
+        """The same panel of log ratios as ratios on a log axis."""
+        layers = [replace(own, y=_ratio(own.y), y_end=_ratio(own.y_end)) for own in self.layers]
+        return replace(self, layers=layers, y_limits=_ratio(self.y_limits), log_y=True)
+
+
+def _ratio(difference: Floats | None) -> Floats | None:
+    return None if difference is None else np.exp(difference.clip(-30, 30))
 
 
 def thinned(n_rows: int) -> slice:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Real
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phreg._arrays import Floats
+from phreg._arrays import Bools, Floats
 from phreg.inputs.columns import as_floats, is_time, normalise
 from phreg.inputs.options import check_positive
 
@@ -122,3 +123,23 @@ class Axis:
         seconds = width * _SECONDS[self.unit]
         unit = next((u for u, s in _SECONDS.items() if seconds >= s), "second")
         return f"{seconds / _SECONDS[unit]:.3g} {unit}s"
+
+
+def checked_points(
+    axis: Axis, values: Any, name: str, holds: Callable[[Floats], Bools], extent: Sequence[float]
+) -> Floats:
+    """Encode one or more points, and refuse any that the data do not hold."""
+    column = pd.Series(values if np.ndim(values) else [values])
+    if column.isna().any() or column.empty:
+        raise ValueError(f"{name} has a missing value, or none. Give values of {axis.name!r}.")
+    x = axis.encode(column)
+    if len(outside := x[~holds(x)]):
+        first, lowest, highest = (
+            axis.show(v, extent[1] - extent[0]) for v in (outside[0], *extent)
+        )
+        where = "in a gap in" if extent[0] < outside[0] < extent[1] else "beyond"
+        raise ValueError(
+            f"{name} = {first} lies {where} the data, where the curve is unknown. Choose a point "
+            f"with data around it; {axis.name!r} runs from {lowest} to {highest}."
+        )
+    return x

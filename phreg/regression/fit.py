@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from phreg._arrays import Bools, Floats, Ints
+from phreg.inputs.axis import checked_points
 from phreg.inputs.regression import RegressionData
 from phreg.regression.curve.slope import SlopeCurve
+from phreg.regression.curve.truth import TrueCurve
 from phreg.regression.curve.turns import Turn
 from phreg.regression.multiscale.evidence import Stretch
 from phreg.regression.prepare.covariates import Coefficients
@@ -33,21 +36,25 @@ CONVEXITY = {
     (False, False): "inconclusive",
 }
 _MOST_EXACT_POINTS = 4096
+_NOT_IN_THE_PAPER = (
+    "method='paper' has no band, sizes, inflections or certified barcode. Use the default method."
+)
 
 
 class Link(NamedTuple):
     """A family's way back to the response, and the names of its scale and of a ratio on it."""
 
     inverse: Callable[[Floats], Floats]
+    gain: Callable[[Floats], Floats]  # the slope of the inverse
     scale: str = ""
     ratio: str = ""
 
 
 LINKS = {
-    "gaussian": Link(np.asarray),
-    "binomial": Link(expit, "log odds", "odds ratio"),
-    "poisson": Link(np.exp, "log rate", "rate ratio"),
-    "cox": Link(np.exp, "log hazard", "hazard ratio"),
+    "gaussian": Link(np.asarray, np.ones_like),
+    "binomial": Link(expit, lambda eta: expit(eta) * expit(-eta), "log odds", "odds ratio"),
+    "poisson": Link(np.exp, np.exp, "log rate", "rate ratio"),
+    "cox": Link(np.exp, np.exp, "log hazard", "hazard ratio"),
 }
 
 
@@ -60,21 +67,29 @@ class Reading(NamedTuple):
     pvalue: float = np.nan
 
 
+class Curve(NamedTuple):
+    """Cells smoothed at a bandwidth. The default method places them on its kernel's `scale`."""
+
+    bandwidth: float
+    cells: Cells
+    scale: Floats
+    slope: SlopeCurve
+
+
 @dataclass(frozen=True, eq=False)
 class Fit(ABC):
     """A fitted curve. Positions are floats on ``data.axis``.
 
-    The cells hold adjusted y, less `mean`.
+    The cells hold adjusted y, less `mean`. With no `known_curve`, it is smoothed on request.
     A Cox model's `baseline` is each row's cumulative hazard at a ratio of one.
     """
 
     method: ClassVar[str]
     data: RegressionData
     alpha: float
-    bandwidth: float
-    curve_cells: Cells
+    cells: Cells
+    known_curve: Curve | None
     mean: float
-    slope: SlopeCurve
     coefficients: Coefficients
     baseline: Floats | None
     cov_type: str
@@ -82,11 +97,28 @@ class Fit(ABC):
     @property
     def extent(self) -> Region:
         """The lowest and highest x."""
-        return self.curve_cells.lower[0], self.curve_cells.upper[-1]
+        return self.cells.lower[0], self.cells.upper[-1]
+
+    @cached_property
+    def curve(self) -> Curve:
+        assert self.known_curve is not None
+        return self.known_curve
+
+    @property
+    def bandwidth(self) -> float:
+        return self.curve.bandwidth
+
+    @property
+    def slope(self) -> SlopeCurve:
+        return self.curve.slope
 
     @property
     def link(self) -> Link:
         return LINKS[self.data.family]
+
+    def contrast(self, difference: Floats) -> Floats:
+        """A difference on the curve's scale as it is reported: a ratio under a link."""
+        return np.exp(np.clip(difference, -700, 700)) if self.link.ratio else difference
 
     @property
     def slope_name(self) -> str:
@@ -105,15 +137,24 @@ class Fit(ABC):
         self, x: Floats, covariates: Floats | None, codes: list[Ints | None], exposure: Any
     ) -> Floats:
         """The mean response, or hazard ratio; NaN beyond the data or in a gap."""
+        return self.link.inverse(self.level_or_nan(x) + self.effect(covariates, codes)) * exposure
+
+    def level_or_nan(self, x: Floats) -> Floats:
+        """`level` where there are data."""
         inside, level = self.has_data_at(x), np.full(len(x), np.nan)
         level[inside] = self.level(x[inside])
-        return self.link.inverse(level + self.effect(covariates, codes)) * exposure
+        return level
+
+    @property
+    def own_rows(self) -> tuple[Floats, Floats | None, list[Ints | None], Any]:
+        """The rows used, as `predict` takes them."""
+        data = self.data
+        exposure = 1 if data.exposure is None else data.exposure
+        return data.x, data.covariates, [f.codes for f in data.absorbed], exposure
 
     def fitted(self) -> Floats:
         """`predict` at the rows used."""
-        data = self.data
-        exposure = 1 if data.exposure is None else data.exposure
-        return self.predict(data.x, data.covariates, [f.codes for f in data.absorbed], exposure)
+        return self.predict(*self.own_rows)
 
     def residuals(self) -> Floats:
         """On the response's scale; for a Cox model, the martingale residuals."""
@@ -142,6 +183,16 @@ class Fit(ABC):
         nodes = np.union1d(by_rank, by_rank[0] + shares * (by_rank[-1] - by_rank[0]))
         return np.interp(x, nodes, self._exact_level(nodes))
 
+    def points(self, values: Any, name: str) -> Floats:
+        """Encode points, and refuse those at which the curve is not defined."""
+        return checked_points(self.data.axis, values, name, self.has_data_at, self.extent)
+
+    def point(self, value: Any, name: str) -> float:
+        """Likewise for one point."""
+        if np.ndim(value):
+            raise ValueError(f"{name} must be one value of {self.data.axis.name!r}, not {value!r}.")
+        return float(self.points(value, name)[0])
+
     def barcode(self, region: Region = EVERYWHERE, negate: bool = False) -> Barcode:
         """The barcode of the smoothed slope."""
         inside = self.slope.within(*region)
@@ -152,6 +203,40 @@ class Fit(ABC):
         quantity = "negated " * negate + self.slope_name
         locations = {"x_birth": x_birth, "x_death": x_death}
         return Barcode.from_bars(birth, death, significant, locations, quantity)
+
+    @property
+    def has_sizes(self) -> bool:
+        """Whether `truth` and the certified barcode can be had."""
+        return False
+
+    @cached_property
+    def truth(self) -> TrueCurve:
+        """What intervals for the true curve rest on."""
+        raise ValueError(_NOT_IN_THE_PAPER)
+
+    def certified_barcode(self, region: Region = EVERYWHERE, negate: bool = False) -> Barcode:
+        """Bars that the true slope provably has."""
+        raise ValueError(_NOT_IN_THE_PAPER)
+
+    def slope_turns(self, region: Region = EVERYWHERE) -> list[Turn]:
+        """The maxima and minima of the slope."""
+        raise ValueError(_NOT_IN_THE_PAPER)
+
+    def bend(self) -> SlopeCurve:
+        """The smoothed second derivative."""
+        raise ValueError(_NOT_IN_THE_PAPER)
+
+    @cached_property
+    def all_turns(self) -> list[Turn]:
+        return self.turns()
+
+    def turn_signs(self, region: Region = EVERYWHERE) -> list[int]:
+        """The signs of `turns`, which may be known without locating them."""
+        return [turn.sign for turn in self.turns(region)]
+
+    def legs(self) -> list[Stretch]:
+        """The stretches of rise and fall to show."""
+        return self.read_slope().stretches
 
     @abstractmethod
     def read_slope(self, region: Region = EVERYWHERE) -> Reading: ...

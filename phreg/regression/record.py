@@ -15,12 +15,26 @@ from phreg.inputs.regression import RegressionData
 from phreg.regression.curve.slope import SlopeCurve
 from phreg.regression.curve.support import Support
 from phreg.regression.default.fit import MultiscaleFit
-from phreg.regression.fit import Fit
+from phreg.regression.fit import Curve, Fit
+from phreg.regression.multiscale.certified import WindowSlopes
 from phreg.regression.multiscale.claims import Claims
+from phreg.regression.noise.errors import Errors
+from phreg.regression.noise.means import Estimates
 from phreg.regression.paper.fit import PaperFit, PaperOptions
 from phreg.regression.prepare.bends import Bends, Index
 from phreg.regression.prepare.covariates import Coefficients, Effects
 from phreg.smoothing.cells import Cells
+
+_ERROR_ARRAYS = (
+    "model",
+    "sandwich",
+    "df",
+    "pooled_df",
+    "drift",
+    "shared",
+    "effect_root",
+    "effect_centre",
+)
 
 
 def write(fit: Fit) -> Record:
@@ -47,7 +61,7 @@ def write(fit: Fit) -> Record:
         "coefficients": {"term": list(data.covariate_names), "df": float(beta.df)}
         | doubles(estimate=beta.estimate, covariance=beta.covariance),
         "effects": _write_effects(beta.effects, data),
-        "curve": {"bandwidth": float(fit.bandwidth), "cells": _write_cells(fit.curve_cells)},
+        "curve": {"bandwidth": float(fit.bandwidth), "cells": _write_cells(fit.curve.cells)},
         "slope": doubles(
             x=slope.x, piece=slope.piece, estimate=slope.slope, half_width=slope.half_width
         ),
@@ -57,14 +71,19 @@ def write(fit: Fit) -> Record:
         rules = {"truncate": truncate, "thicken": thicken, "neighborhood": float(neighborhood)}
         return record | {"paper": {"epsilon": epsilon, "kernel": kernel, **rules}}
     assert isinstance(fit, MultiscaleFit)
-    record["curve"] |= {"widest_step": fit.widest_step} | doubles(scale=fit.scale)
+    record["curve"] |= {"widest_step": fit.widest_step} | doubles(scale=fit.curve.scale)
+    if fit.errors is not None and fit.window_slopes is not None:
+        record |= {
+            "errors": _write_errors(fit.errors),
+            "windows": _write_windows(fit.window_slopes),
+        }
     return record | {
         "noise": {"cov_type": fit.cov_type, "description": fit.noise}
         | {"if_independent": fit.if_independent},
         "support": doubles(lower=fit.support.lower, upper=fit.support.upper),
-        "cells": _write_cells(fit.cells),
+        "cells": _write_cells(fit.cells) | doubles(scale=fit.scale),
         "claims": {"slope": _write_claims(fit.slopes), "bend": _write_claims(fit.bends)}
-        | {"largest_pvalue": fit.largest_pvalue, "turn_rule": fit.turn_rule},
+        | {"largest_pvalue": fit.largest_pvalue},
     }
 
 
@@ -72,16 +91,19 @@ def read(record: Record) -> Fit:
     """Rebuild a fit."""
     beta, slope = record["coefficients"], doubles(**record["slope"])
     estimate, covariance = np.array(beta["estimate"]), np.array(beta["covariance"])
+    cells = _read_cells(record["curve"]["cells"])
+    curve = Curve(
+        record["curve"]["bandwidth"],
+        cells,
+        np.array(record["curve"].get("scale", cells.x)),
+        SlopeCurve(slope["x"], slope["piece"].astype(int), slope["estimate"], slope["half_width"]),
+    )
     shared: dict[str, Any] = {
         "data": _read_data(record),
         "alpha": record["alpha"],
         "mean": record["mean"],
         "baseline": doubles(**record["rows"]).get("baseline"),
-        "bandwidth": record["curve"]["bandwidth"],
-        "curve_cells": _read_cells(record["curve"]["cells"]),
-        "slope": SlopeCurve(
-            slope["x"], slope["piece"].astype(int), slope["estimate"], slope["half_width"]
-        ),
+        "known_curve": curve,
         "coefficients": Coefficients(
             estimate, covariance, beta["df"], _read_effects(record["effects"])
         ),
@@ -89,7 +111,7 @@ def read(record: Record) -> Fit:
     if record["method"] == "paper":
         names = "epsilon", "kernel", "truncate", "thicken", "neighborhood"
         options = PaperOptions(*(record["paper"][name] for name in names))
-        return PaperFit(**shared, cov_type="none", options=options)
+        return PaperFit(**shared, cells=cells, cov_type="none", options=options)
     support = doubles(**record["support"])
     return MultiscaleFit(
         **shared,
@@ -100,9 +122,10 @@ def read(record: Record) -> Fit:
         slopes=_read_claims(record["claims"]["slope"]),
         bends=_read_claims(record["claims"]["bend"]),
         largest_pvalue=record["claims"]["largest_pvalue"],
-        turn_rule=record["claims"]["turn_rule"],
+        errors=_read_errors(record["errors"]) if "errors" in record else None,
+        window_slopes=_read_windows(record["windows"]) if "windows" in record else None,
         if_independent=record["noise"]["if_independent"],
-        scale=np.array(record["curve"]["scale"]),
+        scale=np.array(record["cells"]["scale"]),
         widest_step=record["curve"]["widest_step"],
     )
 
@@ -192,3 +215,32 @@ def _write_claims(claims: Claims) -> Record:
 def _read_claims(stored: Record) -> Claims:
     c = doubles(**stored)
     return Claims(c["sign"].astype(int), c["first"].astype(int), c["last"].astype(int), c["pvalue"])
+
+
+def _write_errors(errors: Errors) -> Record:
+    return doubles(**{name: getattr(errors, name) for name in _ERROR_ARRAYS}) | {
+        "absorbed": [doubles(variance=own) for own in errors.level_variances],
+        "round_off": float(errors.round_off),
+        "seed": float(errors.seed),
+    }
+
+
+def _read_errors(stored: Record) -> Errors:
+    return Errors(
+        **{name: np.array(stored[name]) for name in _ERROR_ARRAYS},
+        level_variances=tuple(np.array(own["variance"]) for own in stored["absorbed"]),
+        round_off=stored["round_off"],
+        seed=int(stored["seed"]),
+    )
+
+
+def _write_windows(windows: WindowSlopes) -> Record:
+    slope, se, df, skewness = windows.estimates
+    places = doubles(first=windows.first, last=windows.last, weight=windows.weight)
+    return places | doubles(slope=slope, se=se, df=df, skewness=skewness)
+
+
+def _read_windows(stored: Record) -> WindowSlopes:
+    w = doubles(**stored)
+    estimates = Estimates(w["slope"], w["se"], w["df"], w["skewness"])
+    return WindowSlopes(w["first"].astype(int), w["last"].astype(int), w["weight"], estimates)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,16 +11,15 @@ import pandas as pd
 
 from phreg._arrays import sort_with_order
 from phreg.figures.draw import draw, new_figure
-from phreg.inputs.design import as_table
 from phreg.inputs.options import check_choice, check_count
-from phreg.inputs.outcome import as_days
 from phreg.regression.curve.turns import Turn
 from phreg.regression.display import panels
-from phreg.regression.display.summary import state_turns, summarise
-from phreg.regression.fit import Fit, Reading, Region
-from phreg.regression.multiscale.evidence import Stretch
+from phreg.regression.display.lead import state_turns
+from phreg.regression.display.summary import summarise
+from phreg.regression.estimates import FitEstimates
+from phreg.regression.fit import EVERYWHERE, Fit, Reading, Region
 from phreg.regression.sizer_comparison import SizerComparison
-from phreg.regression.verdicts import ConfidenceSet, Modality, Verdict
+from phreg.regression.verdicts import ConfidenceSet, Modality, Verdict, positions_table
 from phreg.report.summary import Summary
 from phreg.sizer.map import SizerMap
 from phreg.sizer.native import sizer_states
@@ -33,121 +33,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PHRegressionResults:
+class PHRegressionResults(FitEstimates):
     """The shape of a fitted curve, as `PHRegression.fit` returns it.
 
     A ``region`` is a pair ``(lower, upper)`` in the units of the curve's variable; an end that
     is None is open. With the default method, regions may be chosen after looking at the fit.
     """
-
-    _fit: Fit
-
-    @property
-    def method(self) -> str:
-        """The method that was used."""
-        return self._fit.method
-
-    @property
-    def family(self) -> str:
-        """The model: "gaussian", "binomial", "poisson" or "cox"."""
-        return self._fit.data.family
-
-    @property
-    def alpha(self) -> float:
-        """The chance of any false claim about slope; and likewise for bends."""
-        return self._fit.alpha
-
-    @property
-    def nobs(self) -> int:
-        """The number of rows used."""
-        return len(self._fit.data.y)
-
-    @property
-    def bandwidth(self) -> Any:
-        """The kernel's scale for the curve, its slope and its barcode, in the units of x.
-
-        Where x is sparse the kernel is wider than this.
-        """
-        return self._fit.data.axis.decode_width(self._fit.bandwidth)
-
-    @property
-    def cov_type(self) -> str:
-        """The noise model that was used: "robust", "serial" or "cluster"; the paper has none.
-
-        Rows that share an effect at each x, or at each time, count as clusters.
-        """
-        return self._fit.cov_type
-
-    @property
-    def params(self) -> pd.Series:
-        """The covariates' coefficients, on the curve's scale; a bent effect's average slope."""
-        return self.coefficients()["estimate"].rename(None)
-
-    @property
-    def bse(self) -> pd.Series:
-        """The standard errors of `params`."""
-        return self.coefficients()["std_error"].rename(None)
-
-    @property
-    def fittedvalues(self) -> pd.Series:
-        """`predict` at each row used, with the data's index."""
-        return pd.Series(self._fit.fitted(), self._fit.data.index)
-
-    @property
-    def resid(self) -> pd.Series:
-        """The response less `fittedvalues`; for a Cox model, the martingale residuals."""
-        return pd.Series(self._fit.residuals(), self._fit.data.index)
-
-    def coefficients(self) -> pd.DataFrame:
-        """Tabulate the covariates' coefficients.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Columns ``estimate, std_error, statistic, pvalue, lower, upper``, indexed by term.
-        """
-        columns = ["estimate", "std_error", "statistic", "pvalue", "lower", "upper"]
-        index = pd.Index(self._fit.data.covariate_names, dtype=str, name="term")
-        return pd.DataFrame(self._fit.coefficients.table(self.alpha), index, columns)
-
-    def conf_int(self) -> pd.DataFrame:
-        """Give the ``lower`` and ``upper`` confidence limits of `params`, at the fit's alpha.
-
-        Returns
-        -------
-        pandas.DataFrame
-        """
-        return self.coefficients()[["lower", "upper"]]
-
-    def predict(self, new_data: Any = None) -> pd.Series:
-        """Evaluate the mean response at new rows; for a Cox model, the hazard over a typical row's.
-
-        Parameters
-        ----------
-        new_data : DataFrame or array_like, optional
-            The formula's variables, or values laid out like ``exog``. By default, the rows used.
-            With no column for it, the exposure is 1 and an absorbed effect is average.
-
-        Returns
-        -------
-        pandas.Series
-            One value a row: NaN where an input is missing, or x is beyond the data or in a gap.
-        """
-        if new_data is None:
-            return self.fittedvalues
-        data = self._fit.data
-        index, complete, x, covariates = data.design.read(new_data)
-        table = as_table(new_data)
-
-        codes = [
-            f.codes_of(table[f.name][complete]) if f.name in table else None for f in data.absorbed
-        ]
-        exposure = (
-            as_days(table[data.exposure_name][complete]) if data.exposure_name in table else 1
-        )
-        predicted = np.full(len(index), np.nan)
-        predicted[complete] = self._fit.predict(data.axis.encode(x), covariates, codes, exposure)
-        return pd.Series(predicted, index)
 
     def monotonicity(self, region: Any = None) -> Verdict:
         """Say whether the curve rises, falls or does both.
@@ -188,12 +79,37 @@ class PHRegressionResults:
         -------
         Modality
         """
-        turns = self._fit.turns(self._region(region))
-        kinds = ["peak" if turn.sign > 0 else "valley" for turn in turns]
-        table = self._table("kind", np.array(kinds, dtype=str), turns, Turn._fields)
-        return Modality(kinds.count("peak"), kinds.count("valley"), state_turns(turns), table)
+        ends = self._region(region)
+        signs = self._fit.turn_signs(ends)
+        table = partial(_turns_table, self._fit, ends)
+        return Modality(signs.count(1), signs.count(-1), state_turns(signs), table)
 
-    def barcode(self, region: Any = None, negate: bool = False) -> Barcode:
+    def inflections(self, region: Any = None) -> pd.DataFrame:
+        """Locate the points where the curve is shown to change its bend.
+
+        Parameters
+        ----------
+        region : (lower, upper), optional
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of ``modality().to_frame()``. The ``kind`` is "steepest" where a rise or
+            fall is at its fastest, and "flattest" where it is at its slowest.
+        """
+        fit = self._fit
+        turns, kinds = fit.slope_turns(self._region(region)), []
+        for turn in turns:
+            places = np.array([turn.outer_lower, turn.location, turn.outer_upper])
+            smoother = fit.truth.smoother
+            # The slope around the point decides, as that at the point itself may be zero.
+            slopes = smoother.weights(places)[1] @ smoother.cells.y
+            kinds.append("steepest" if turn.sign * slopes @ [1, 4, 1] > 0 else "flattest")
+        return _with_kinds(fit, turns, kinds)
+
+    def barcode(
+        self, region: Any = None, negate: bool = False, *, certified: bool = False
+    ) -> Barcode:
         """Compute the H0 superlevel barcode of the slope.
 
         Parameters
@@ -201,31 +117,17 @@ class PHRegressionResults:
         region : (lower, upper), optional
         negate : bool
             Take the negative of the slope, so that bars are born where the curve falls fastest.
+        certified : bool
+            Give bars that the true slope provably has, in place of the smoothed slope's. The curve
+            is shown to rise exactly when the first bar's birth is at least 0, and to fall when its
+            death is at most 0. Each further bar that spans 0 is a further rise.
 
         Returns
         -------
         Barcode
         """
-        return self._fit.barcode(self._region(region), negate)
-
-    def derivative(self) -> pd.DataFrame:
-        """Tabulate the slope wherever there are data.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Columns ``x, estimate, lower, upper``. The band holds the slope, as smoothed at
-            `bandwidth`, at all x at once. The paper's method has no band, and gives NaN.
-        """
-        curve = self._fit.slope
-        return pd.DataFrame(
-            {
-                "x": self._fit.data.axis.decode(curve.x),
-                "estimate": curve.slope,
-                "lower": curve.slope - curve.half_width,
-                "upper": curve.slope + curve.half_width,
-            }
-        )
+        compute = self._fit.certified_barcode if certified else self._fit.barcode
+        return compute(self._region(region), negate)
 
     def conf_set(self, method: str | None = None, *, bounds: Any = None) -> ConfidenceSet:
         """Give a confidence set for the barcode.
@@ -304,7 +206,7 @@ class PHRegressionResults:
         return summarise(self._fit)
 
     def plot(self) -> Figure:
-        """Draw the fit, the slope and the barcode in one figure.
+        """Draw the fit, the slope and the certified barcode in one figure.
 
         Returns
         -------
@@ -317,18 +219,21 @@ class PHRegressionResults:
         axes[1].sharex(axes[0])
         return figure
 
-    def plot_fit(self, ax: Axes | None = None) -> Axes:
-        """Draw the data and the curve, with its peaks and its stretches of rise and fall.
+    def plot_fit(self, ax: Axes | None = None, *, reference: Any = None) -> Axes:
+        """Draw the data and the curve, with its band, turns and stretches of rise and fall.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
+        reference : scalar, optional
+            The x to draw differences or ratios against. Under a link, by default the median.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
-        return draw(panels.fit_panel(self._fit), ax)
+        at = None if reference is None else self._fit.point(reference, "reference")
+        return draw(panels.fit_panel(self._fit, reference=at), ax)
 
     def plot_derivative(self, ax: Axes | None = None) -> Axes:
         """Draw the slope with its simultaneous band.
@@ -344,7 +249,7 @@ class PHRegressionResults:
         return draw(panels.slope_panel(self._fit), ax)
 
     def plot_barcode(self, ax: Axes | None = None) -> Axes:
-        """Draw the barcode of the slope.
+        """Draw the certified barcode; ``barcode().plot()`` draws the smoothed slope's.
 
         Parameters
         ----------
@@ -374,16 +279,15 @@ class PHRegressionResults:
         return lower - slack, upper + slack
 
     def _verdict(self, reading: Reading) -> Verdict:
-        verdict, statement, evidence, pvalue = reading
-        signs = np.array([stretch.sign for stretch in evidence], dtype=int)
-        return Verdict(
-            verdict, statement, pvalue, self._table("sign", signs, evidence, Stretch._fields)
-        )
+        verdict, statement, stretches, pvalue = reading
+        return Verdict(verdict, statement, pvalue, self._fit.data.axis, stretches)
 
-    def _table(
-        self, name: str, labels: Any, records: list[Any], fields: tuple[str, ...]
-    ) -> dict[str, Any]:
-        """The columns of records that hold a sign, some positions and a p-value."""
-        _, *positions, pvalue = np.array(records, dtype=float).reshape(-1, len(fields)).T
-        decoded = dict(zip(fields[1:-1], map(self._fit.data.axis.decode, positions), strict=True))
-        return {name: labels, **decoded, "pvalue": pvalue}
+
+def _turns_table(fit: Fit, region: Region) -> pd.DataFrame:
+    turns = fit.all_turns if region == EVERYWHERE else fit.turns(region)
+    return _with_kinds(fit, turns, ["peak" if turn.sign > 0 else "valley" for turn in turns])
+
+
+def _with_kinds(fit: Fit, turns: list[Turn], kinds: list[str]) -> pd.DataFrame:
+    table = positions_table(fit.data.axis, turns, Turn._fields).rename(columns={"sign": "kind"})
+    return table.assign(kind=np.array(kinds, dtype=str))

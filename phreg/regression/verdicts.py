@@ -1,11 +1,18 @@
-"""The answers that users get: verdicts, peak counts and confidence sets."""
+"""The answers that users get: verdicts, peak counts, changes, predictions and confidence sets."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from phreg._arrays import Bools, Floats
+from phreg.inputs.axis import Axis
+from phreg.inputs.options import check_alpha
+from phreg.regression.multiscale.evidence import Stretch
 from phreg.report.text import show_pvalue
 from phreg.topology import Barcode
 
@@ -29,7 +36,8 @@ class Verdict:
     verdict: str
     statement: str
     pvalue: float
-    _evidence: dict[str, Any]
+    _axis: Axis
+    _stretches: Sequence[Stretch]
 
     @property
     def evidence(self) -> pd.DataFrame:
@@ -38,7 +46,7 @@ class Verdict:
         Somewhere between `lower` and `upper` the curve rises or bends up (sign 1), or falls or
         bends down (sign -1). The p-value is adjusted for the whole search.
         """
-        return pd.DataFrame(self._evidence)
+        return positions_table(self._axis, self._stretches, Stretch._fields)
 
     def __repr__(self) -> str:
         return _with_table(f"{self.verdict}: {self.statement}", self.evidence)
@@ -59,7 +67,11 @@ class Modality:
     n_peaks: int
     n_valleys: int
     statement: str
-    _turns: dict[str, Any]
+    _locate: Callable[[], pd.DataFrame]
+
+    @cached_property
+    def _turns(self) -> pd.DataFrame:
+        return self._locate()
 
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the peaks and valleys from left to right.
@@ -67,13 +79,89 @@ class Modality:
         Returns
         -------
         pandas.DataFrame
-            Columns ``kind, location, lower, upper, pvalue``. All the intervals hold their
-            peak or valley at once with probability 1 - alpha; the p-value is for its existence.
+            Columns ``kind, location, lower, upper, pvalue, outer_lower, outer_upper``. The
+            p-value is for the turn's existence. The intervals from `lower` to `upper` share
+            alpha, and take the curve to be smooth on either side of the turn. The outer ones
+            assume nothing, and all hold with probability 1 - alpha.
         """
-        return pd.DataFrame(self._turns)
+        return self._turns.copy()
 
     def __repr__(self) -> str:
         return _with_table(self.statement, self.to_frame())
+
+
+@dataclass(frozen=True)
+class Change:
+    """An estimated change or shift, with its confidence limits.
+
+    Attributes
+    ----------
+    estimate, lower, upper : float or Timedelta
+    pvalue : float
+        That of no change.
+    statement : str
+        The same in words.
+    """
+
+    estimate: Any
+    lower: Any
+    upper: Any
+    pvalue: float
+    statement: str
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate ``estimate, lower, upper, pvalue`` in one row.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        return pd.DataFrame([asdict(self)]).drop(columns="statement")
+
+    def __repr__(self) -> str:
+        return self.statement
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """Predictions with their uncertainty, as `get_prediction` returns them."""
+
+    _index: pd.Index
+    _complete: Bools
+    _columns: Callable[[float], dict[str, Floats]]
+    _alpha: float
+
+    @property
+    def predicted_mean(self) -> pd.Series:
+        """What `predict` gives."""
+        return self.summary_frame()["mean"]
+
+    @property
+    def se_mean(self) -> pd.Series:
+        """The standard errors of the bias-corrected means."""
+        return self.summary_frame()["mean_se"]
+
+    def summary_frame(self, alpha: float | None = None) -> pd.DataFrame:
+        """Tabulate the predictions, with intervals that hold for one row at a time.
+
+        Parameters
+        ----------
+        alpha : float, optional
+            By default the fit's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``mean, mean_se, mean_ci_lower, mean_ci_upper``. With no family, also
+            ``obs_ci_lower, obs_ci_upper``, for a new row of average weight. The intervals are
+            corrected for the bias of smoothing, so they need not be centred on the mean.
+        """
+        columns = self._columns(self._alpha if alpha is None else check_alpha(alpha))
+        table = pd.DataFrame(columns, np.flatnonzero(self._complete))
+        return table.reindex(range(len(self._index))).set_axis(self._index)
+
+    def __repr__(self) -> str:
+        return repr(self.summary_frame())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,6 +205,13 @@ class ConfidenceSet:
             f"{100 * (1 - self.alpha):g}% confidence set ({self.method}) for the barcode of the "
             f"{target}: bottleneck radius {self.radius:.4g}"
         )
+
+
+def positions_table(axis: Axis, records: Sequence[Any], fields: Sequence[str]) -> pd.DataFrame:
+    """Tabulate records whose fields are a sign, a p-value and positions, in the user's units."""
+    columns = dict(zip(fields, np.array(records, float).reshape(-1, len(fields)).T, strict=True))
+    table = {k: v if k in ("sign", "pvalue") else axis.decode(v) for k, v in columns.items()}
+    return pd.DataFrame(table | {"sign": columns["sign"].astype(int)})
 
 
 def _with_table(heading: str, table: pd.DataFrame) -> str:

@@ -1,6 +1,7 @@
 """Numbers and counts as they are written in summaries."""
 
 import math
+from collections.abc import Sequence
 
 
 def show_pvalue(pvalue: float) -> str:
@@ -28,3 +29,21 @@ def show_rows(used: int, dropped: int) -> str:
 def counted(number: int, noun: str) -> str:
     """Write a count with its noun."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def show_interval(estimate: float, lower: float, upper: float, label: str = "") -> str:
+    """Write an estimate and its limits, to two digits of their distance from it."""
+    size = max(abs(estimate), abs(lower), abs(upper))
+    precision = max(min(upper - estimate, estimate - lower), (upper - lower) / 20, size / 1000)
+    decimals = 1 - math.floor(math.log10(precision)) if 0 < precision < math.inf else 0
+    plain = -4 < decimals < 7 and size < 1e9
+    shown, low, high = (
+        f"{value:z,.{max(decimals, 0)}f}" if plain else f"{value:.3g}"
+        for value in (estimate, lower, upper)
+    )
+    return f"{shown} ({label}{low} to {high})"
+
+
+def listed(items: Sequence[str]) -> str:
+    """Join items with commas and a last "and"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

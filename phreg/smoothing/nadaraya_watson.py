@@ -1,8 +1,10 @@
 """The Nadaraya-Watson estimate, its derivative, and the normalised derivative."""
 
+from math import factorial
+
 import numpy as np
 
-from phreg._arrays import Floats
+from phreg._arrays import Floats, Ints
 
 KERNELS = ("gaussian", "cauchy")
 _ENTRIES_AT_ONCE = 1 << 16
@@ -54,16 +56,7 @@ def local_linear(
     `distances` run from each point to each x, in bandwidths. The slope equals the Nadaraya-Watson
     derivative of y over that of x. Where one x holds all the kernel's mass, its row is zero.
     """
-    share = distances * distances
-    nearest = share.argmin(axis=1)
-    share -= share[np.arange(len(points)), nearest][:, None]
-    share *= -0.5
-    within_reach = share > _LOWEST_EXPONENT
-    np.exp(np.maximum(share, _LOWEST_EXPONENT, out=share), out=share)
-    share *= within_reach
-    share *= weight
-    share /= share.sum(axis=1, keepdims=True)
-
+    share, nearest = _gaussian_shares(weight, distances)
     # Measuring from the nearest x keeps tiny spreads exact.
     offset = x - x[nearest, None]
     centre = np.einsum("ij,ij->i", share, offset)
@@ -73,6 +66,47 @@ def local_linear(
     slope /= np.where(spread > 0, spread, np.inf)[:, None]
     share += slope * (points - x[nearest] - centre)[:, None]
     return share, slope
+
+
+def local_polynomial(
+    points: Floats, x: Floats, weight: Floats, distances: Floats, degree: int, order: int
+) -> Floats:
+    """The matrix that takes y to a derivative of the Gaussian local polynomial at `points`.
+
+    It is built on polynomials orthogonal under the kernel, so it stays exact where the kernel
+    reaches few x, and leaves out the degrees that those cannot carry.
+    """
+    share, offset = _gaussian_shares(weight, distances)[0], x - points[:, None]
+    unit = np.sqrt(np.einsum("ij,ij->i", share * offset, offset))[:, None] + 1e-100
+    offset = np.where(share > 0, offset / unit, 0)
+    # Each polynomial's values at x, and its coefficients in the offset.
+    basis = [(np.ones_like(share), np.eye(degree + 1)[np.zeros(len(points), int)])]
+    for _ in range(degree):
+        values, coefficients = basis[-1][0] * offset, np.roll(basis[-1][1], 1, axis=1)
+        whole = np.einsum("ij,ij->i", share * values, values)
+        for lower, own in basis:
+            overlap = np.einsum("ij,ij->i", share * values, lower)[:, None]
+            values -= overlap * lower
+            coefficients -= overlap * own
+        left = np.einsum("ij,ij->i", share * values, values)
+        norm = np.where(left > 1e-9 * whole, np.sqrt(left), np.inf)[:, None]
+        basis.append((values / norm, coefficients / norm))
+    total = np.sum([values * own[:, [order]] for values, own in basis], axis=0)
+    return share * total * factorial(order) / unit**order
+
+
+def _gaussian_shares(weight: Floats, distances: Floats) -> tuple[Floats, Ints]:
+    """The kernel's weights, summing to one for each point, and the x nearest to each."""
+    share = distances * distances
+    nearest = share.argmin(axis=1)
+    share -= share[np.arange(len(share)), nearest][:, None]
+    share *= -0.5
+    within_reach = share > _LOWEST_EXPONENT
+    np.exp(np.maximum(share, _LOWEST_EXPONENT, out=share), out=share)
+    share *= within_reach
+    share *= weight
+    share /= share.sum(axis=1, keepdims=True)
+    return share, nearest
 
 
 def hat_matrix(offsets: Floats, weight: Floats, distances: Floats) -> Floats:

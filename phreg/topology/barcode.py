@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -41,9 +41,9 @@ class Barcode:
         significant: Bools,
         locations: Mapping[str, Any],
         quantity: str,
-    ) -> Barcode:
+    ) -> Self:
         """Collect bars, given in any order, with the columns that locate them."""
-        persistence = birth - death
+        persistence = np.maximum(birth - death, 0)
         columns = {"birth": birth, "death": death, "persistence": persistence}
         bars = pd.DataFrame({**columns, **locations, "significant": significant})
         order = np.argsort(-persistence, kind="stable")
@@ -126,6 +126,8 @@ def bottleneck_matrix(barcodes: Sequence[Barcode | ArrayLike]) -> Floats:
 def _as_diagram(bars: Barcode | ArrayLike) -> Floats:
     """Put the lower end first: gudhi ignores bars with birth > death."""
     ends = np.asarray(bars, dtype=float)
+    if isinstance(bars, Barcode):
+        ends = ends[ends[:, 0] > ends[:, 1]]  # a certified bar may be born below its death
     if ends.size and (ends.ndim != 2 or ends.shape[1] != 2 or not np.isfinite(ends).all()):
         raise ValueError("A barcode needs two finite numbers a bar. Pass an array of shape (k, 2).")
     return np.ascontiguousarray(np.sort(ends.reshape(-1, 2), axis=1))

@@ -44,6 +44,8 @@ from_seconds <- function(seconds, kind, axis) {
   }
 }
 
+as_points <- function(values, fit, name) if (!is.null(values)) to_seconds(values, fit$axis, name)
+
 as_region <- function(region, fit) {
   if (is.null(region)) {
     return(NULL)

@@ -2,8 +2,9 @@ sizer_colours <- c(down = "#D55E00", neither = "#E6D7EA", up = "#0072B2", sparse
 
 #' Draw a fit
 #'
-#' A curve is drawn over its data, with strips where it is shown to rise (blue) or fall (orange)
-#' and an interval for each peak and valley. A density is drawn with its modes.
+#' A curve is drawn over its data, with its band, strips where it is shown to rise (blue) or fall
+#' (orange), and an interval for each peak and valley. Its barcode is the certified one.
+#' A density is drawn with its modes.
 #'
 #' @param x,object A fit, or a SiZer map.
 #' @param which The panels to draw; `autoplot()` takes one.

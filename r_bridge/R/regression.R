@@ -57,6 +57,9 @@ new_regression <- function(plain, model) {
   for (name in c("barcode", "coefficients", "curve", "bandwidth")) {
     fit[[name]] <- as_table(fit[[name]], fit$axis)
   }
+  fit[c("band", "certified")] <- lapply(fit[c("band", "certified")], function(plain) {
+    if (!is.null(plain)) as_table(plain, fit$axis)
+  })
   for (name in c("monotonicity", "convexity", "modality")) {
     fit[[name]]$table <- as_table(fit[[name]]$table, fit$axis)
   }
@@ -71,7 +74,8 @@ new_regression <- function(plain, model) {
   structure(fit, class = c("ph_regression", "phreg_fit"))
 }
 
-predict_frame <- function(fit, frame) {
+# The predictions; with `alpha`, a table of them with their intervals.
+predict_frame <- function(fit, frame, alpha = NULL) {
   columns <- list(to_seconds(frame[[fit$curve_name]], fit$axis, fit$curve_name))
   terms <- attr(frame, "terms")
   absorbed <- names(fit$absorbed)
@@ -82,31 +86,38 @@ predict_frame <- function(fit, frame) {
   }
   exposure <- exposure_of(frame)
   labels <- absorbed_labels(frame, intersect(absorbed, names(frame)))[absorbed]
-  predicted <- as.double(call_python(
+  predicted <- call_python(
     "predict",
     record = fit$record, columns = columns, exposure = if (is.null(exposure)) 1 else exposure,
-    levels = unname(Map(level_codes, labels, fit$absorbed, absorbed))
-  ))
-  stats::setNames(replace(predicted, is.nan(predicted), NA), rownames(frame))
+    levels = unname(Map(level_codes, labels, fit$absorbed, absorbed)), alpha = alpha
+  )
+  if (!is.null(alpha)) {
+    return(`rownames<-`(as.matrix(as_table(predicted)), rownames(frame)))
+  }
+  stats::setNames(replace(as.double(predicted), is.nan(predicted), NA), rownames(frame))
 }
 
 #' Standard methods for fits
 #'
 #' `predict()` gives the mean response (`NA` beyond the data or in a gap), a Cox model's hazard over
-#' a typical row's, or a density. `coef()` gives the covariates' coefficients, and `confint()` their
-#' intervals. A Cox model's residuals are martingale residuals.
+#' a typical row's, or a density. `coef()` gives the covariates' coefficients, `vcov()` their
+#' covariance and `confint()` their intervals. A Cox model's residuals are martingale residuals.
 #'
 #' @param object,x A fit.
 #' @param newdata A data frame; by default the fitted rows.
 #' @param type The scale of the predictions.
 #' @param parm The coefficients to give; by default all.
-#' @param level Must be the fit's own, `1 - alpha`.
+#' @param interval Add limits `lwr` and `upr` for the mean, or for a new row. They hold for one row
+#'   at a time, and are corrected for the bias of smoothing.
+#' @param se.fit Return a list of `fit` and its standard errors, `se.fit`.
+#' @param level The confidence level. For `confint()` it must be the fit's own, `1 - alpha`.
 #' @param ... Not used.
 #' @return What the generic usually returns. A summary prints as text.
 #' @examples
 #' fit <- ph_regression(Ozone ~ Temp + Wind, airquality)
 #' coef(fit)
 #' head(residuals(fit))
+#' predict(fit, data.frame(Temp = 80, Wind = 10), interval = "confidence")
 #' @name phreg-methods
 NULL
 
@@ -139,13 +150,45 @@ nobs.phreg_fit <- function(object, ...) current(object)$nobs
 
 #' @rdname phreg-methods
 #' @export
-predict.ph_regression <- function(object, newdata = NULL, type = c("response", "link"), ...) {
+predict.ph_regression <- function(object, newdata = NULL, type = c("response", "link"),
+                                  interval = c("none", "confidence", "prediction"),
+                                  level = 1 - object$alpha,
+                                  se.fit = FALSE, ...) { # nolint: object_name_linter.
   no_dots(...)
   object <- current(object)
-  mean <- stats::fitted(object)
-  if (!is.null(newdata)) mean <- predict_frame(object, new_frame(object, newdata))
-  link <- switch(object$family, gaussian = identity, binomial = stats::qlogis, log)
-  if (match.arg(type) == "link") link(mean) else mean
+  interval <- match.arg(interval)
+  links <- c(gaussian = "identity", binomial = "logit", poisson = "log", cox = "log")
+  link <- stats::make.link(if (match.arg(type) == "link") links[[object$family]] else "identity")
+  if (interval == "none" && !se.fit) {
+    if (is.null(newdata)) {
+      return(link$linkfun(stats::fitted(object)))
+    }
+    return(link$linkfun(predict_frame(object, new_frame(object, newdata))))
+  }
+  if (interval == "prediction" && object$family != "gaussian") {
+    fail("A fit with a family has no interval for a new row. Use interval = \"confidence\".")
+  }
+  frame <- if (is.null(newdata)) object$model else new_frame(object, newdata)
+  table <- predict_frame(object, frame, 1 - level)
+  if (is.null(newdata)) table <- stats::napredict(object$na.action, table)
+  column <- function(name) stats::setNames(table[, name], rownames(table))
+  fit <- link$linkfun(column("mean"))
+  se <- column("mean_se") / link$mu.eta(fit)
+  if (interval != "none") {
+    ends <- paste0(if (interval == "confidence") "mean" else "obs", c("_ci_lower", "_ci_upper"))
+    fit <- cbind(fit, lwr = link$linkfun(column(ends[1])), upr = link$linkfun(column(ends[2])))
+  }
+  if (se.fit) list(fit = fit, se.fit = se) else fit
+}
+
+#' @rdname phreg-methods
+#' @importFrom stats vcov
+#' @export
+vcov.ph_regression <- function(object, ...) {
+  no_dots(...)
+  object <- current(object)
+  terms <- object$coefficients$term
+  matrix(object$record$coefficients$covariance, length(terms), dimnames = list(terms, terms))
 }
 
 #' @rdname phreg-methods

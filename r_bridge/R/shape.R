@@ -7,8 +7,8 @@
 #' @param region `c(lower, upper)` in the units of the curve's variable; `NA` leaves an end open.
 #' @return A list with a `statement` in words. Verdicts hold `verdict`, the `p.value` for any slope
 #'   or bend in the region, and the `evidence`: stretches somewhere in which the slope or bend has
-#'   that `sign`. `modality()` holds `n_peaks`, `n_valleys` and their `features`, with intervals.
-#'   `tidy()` gives the table of either.
+#'   that `sign`. `modality()` holds `n_peaks`, `n_valleys` and their `features`, with sharp
+#'   intervals and `outer_` ones that assume nothing. `tidy()` gives the table of either.
 #' @examples
 #' fit <- ph_regression(accel ~ times, MASS::mcycle)
 #' monotonicity(fit, c(NA, 21))
@@ -29,9 +29,8 @@ verdict <- function(fit, question, region, table_name) {
   fit <- current_curve(fit)
   answer <- fit[[question]]
   if (!is.null(region)) answer <- ask(fit, question, region = as_region(region, fit))
-  names(answer)[names(answer) == "pvalue"] <- "p.value"
-  if (isTRUE(is.nan(answer$p.value))) {
-    answer$p.value <- NA_real_
+  if (isTRUE(is.nan(answer$pvalue))) {
+    answer$pvalue <- NA_real_
     attr(answer, "refit") <- fit$method != "paper"
   }
   new_answer(answer, table_name)
@@ -47,6 +46,7 @@ verdict <- function(fit, question, region, table_name) {
 
 new_answer <- function(answer, table_name) {
   names(answer)[names(answer) == "table"] <- table_name
+  names(answer)[names(answer) == "pvalue"] <- "p.value"
   structure(answer, class = "phreg_answer")
 }
 
@@ -72,6 +72,8 @@ print.phreg_answer <- function(x, ...) {
 #' @inheritParams monotonicity
 #' @param fit A fit; for `conf_set()`, one from [ph_regression()].
 #' @param negate Take the negative of the slope.
+#' @param certified Give bars that the true slope provably has. The curve is shown to rise exactly
+#'   when the first bar's birth is at least 0, and to fall when its death is at most 0.
 #' @param dimension For [topological_kde()]: 0 for modes, 1 for loops, and so on.
 #' @param method `"bootstrap"`, or `"hoeffding"` for a finite-sample bound.
 #' @param bounds For `"hoeffding"`: `c(lo, hi)`, limits that the response cannot pass.
@@ -80,20 +82,22 @@ print.phreg_answer <- function(x, ...) {
 #' @examples
 #' fit <- ph_regression(accel ~ times, MASS::mcycle)
 #' barcode(fit, c(15, 35))
+#' barcode(fit, certified = TRUE)
 #' conf_set(fit)$radius
 #' @export
-barcode <- function(fit, region = NULL, negate = FALSE, dimension = 0) {
+barcode <- function(fit, region = NULL, negate = FALSE, dimension = 0, certified = FALSE) {
   if (!inherits(fit, c("ph_regression", "phreg_density"))) fail("fit must be one curve or density.")
   fit <- current(fit)
   if (dimension != 0) {
     if (!inherits(fit, "topological_kde")) fail("Only topological_kde() has higher dimensions.")
     return(ask(fit, "barcode", dimension = dimension)$table)
   }
-  if (is.null(region) && !negate) {
-    return(fit$barcode)
+  stored <- fit[[if (certified) "certified" else "barcode"]]
+  if (is.null(region) && !negate && !is.null(stored)) {
+    return(stored)
   }
   fit <- current_curve(fit)
-  ask(fit, "barcode", region = as_region(region, fit), negate = negate)$table
+  ask(fit, "barcode", region = as_region(region, fit), negate = negate, certified = certified)$table
 }
 
 #' @rdname barcode

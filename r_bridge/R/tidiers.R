@@ -14,11 +14,12 @@ generics::augment
 #'
 #' @param x A fit, or a verdict.
 #' @param type `"shape"` for the peaks, valleys and stretches of evidence; `"coefficients"` for the
-#'   covariates; `"derivative"` for the slope with its simultaneous band.
+#'   covariates; `"curve"` or `"derivative"` for that with its simultaneous band.
 #' @param conf.int Whether coefficients come with their intervals.
 #' @param exponentiate Give the coefficients as odds, rate or hazard ratios.
 #' @param data The data that was fitted; by default the model frame.
 #' @param newdata New rows to predict for.
+#' @param se_fit,interval Add `.se.fit`, and `.lower` and `.upper` as in [predict.ph_regression()].
 #' @param ... Not used.
 #' @return A data frame. `glance()` has one row, or one a group. `augment()` adds `.fitted` and
 #'   `.resid`, or `.cluster`, or `.density`, with `NA` for rows that were dropped.
@@ -29,13 +30,14 @@ generics::augment
 #' glance(fit)
 #' head(augment(fit, airquality))
 #' @export
-tidy.ph_regression <- function(x, type = c("shape", "coefficients", "derivative"),
+tidy.ph_regression <- function(x, type = c("shape", "coefficients", "curve", "derivative"),
                                conf.int = TRUE, # nolint: object_name_linter.
                                exponentiate = FALSE, ...) {
   no_dots(...)
   x <- current(x)
   table <- switch(match.arg(type),
     shape = shape_table(x),
+    curve = curve_band(x),
     derivative = x$curve,
     coefficients = stats::setNames(
       x$coefficients,
@@ -56,7 +58,8 @@ shape_table <- function(fit) {
   stretches <- function(evidence, down, up) {
     kind <- c(down, up)[1 + (evidence$sign > 0)]
     nowhere <- evidence$lower[rep(NA_integer_, nrow(evidence))]
-    data.frame(kind = kind, location = nowhere, evidence[-1])
+    outer <- data.frame(outer_lower = nowhere, outer_upper = nowhere)
+    data.frame(kind = kind, location = nowhere, evidence[-1], outer)
   }
   rbind(
     fit$modality$table,
@@ -80,14 +83,21 @@ glance.ph_regression <- function(x, ...) {
 
 #' @rdname tidy.ph_regression
 #' @export
-augment.ph_regression <- function(x, data = NULL, newdata = NULL, ...) {
+augment.ph_regression <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
+                                  interval = c("none", "confidence", "prediction"), ...) {
   no_dots(...)
   x <- current(x)
-  if (!is.null(newdata)) {
-    newdata$.fitted <- unname(stats::predict(x, newdata))
-    return(newdata)
+  interval <- match.arg(interval)
+  every_row <- replace(x, "na.action", list(NULL))
+  predicted <- stats::predict(every_row, newdata, interval = interval, se.fit = se_fit)
+  fit <- as.matrix(if (se_fit) predicted$fit else predicted)
+  columns <- stats::setNames(columns_of(fit), c(".fitted", ".lower", ".upper")[seq_len(ncol(fit))])
+  if (se_fit) columns$.se.fit <- predicted$se.fit
+  if (is.null(newdata)) {
+    return(augmented(x, data, c(columns, list(.resid = x$residuals))))
   }
-  augmented(x, data, list(.fitted = x$fitted.values, .resid = x$residuals))
+  newdata[names(columns)] <- lapply(columns, unname)
+  newdata
 }
 
 #' @rdname tidy.ph_regression

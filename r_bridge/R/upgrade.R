@@ -29,6 +29,8 @@ upgrade <- function(fit) {
     fit$convexity <- with_old_pvalue(fit$convexity, fit$record$claims$bend)
     fit$residuals <- as.double(fit$model[[1]]) - fit$fitted.values
     fit[c("family", "absorbed", "extras")] <- list("gaussian", list(), list())
+    fit[c("band", "certified")] <- list(NULL)
+    fit$modality$table[c("outer_lower", "outer_upper")] <- fit$modality$table[c("lower", "upper")]
     fit$curve <- fit$curve[c("x", "estimate", "lower", "upper")]
   } else {
     fit$record <- old_density_record(old_values(fit$state))
@@ -105,10 +107,8 @@ old_curve_record <- function(state) {
     mean = fit$level,
     noise = list(cov_type = fit$cov_type, description = fit$noise, if_independent = ""),
     support = fit$ground[c("lower", "upper")],
-    cells = cells(fit$cells),
-    claims = list(
-      slope = fit$slopes, bend = fit$bends, largest_pvalue = state$alpha, turn_rule = "flanks"
-    )
+    cells = c(cells(fit$cells), list(scale = fit$cells$x)),
+    claims = list(slope = fit$slopes, bend = fit$bends, largest_pvalue = state$alpha)
   ))
 }
 

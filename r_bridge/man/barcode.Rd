@@ -5,7 +5,7 @@
 \alias{conf_set}
 \title{The barcode and its confidence set}
 \usage{
-barcode(fit, region = NULL, negate = FALSE, dimension = 0)
+barcode(fit, region = NULL, negate = FALSE, dimension = 0, certified = FALSE)
 
 conf_set(fit, method = NULL, bounds = NULL)
 }
@@ -17,6 +17,9 @@ conf_set(fit, method = NULL, bounds = NULL)
 \item{negate}{Take the negative of the slope.}
 
 \item{dimension}{For \code{\link[=topological_kde]{topological_kde()}}: 0 for modes, 1 for loops, and so on.}
+
+\item{certified}{Give bars that the true slope provably has. The curve is shown to rise exactly
+when the first bar's birth is at least 0, and to fall when its death is at most 0.}
 
 \item{method}{\code{"bootstrap"}, or \code{"hoeffding"} for a finite-sample bound.}
 
@@ -33,5 +36,6 @@ confidence set holds every barcode within a bottleneck distance \code{radius} of
 \examples{
 fit <- ph_regression(accel ~ times, MASS::mcycle)
 barcode(fit, c(15, 35))
+barcode(fit, certified = TRUE)
 conf_set(fit)$radius
 }

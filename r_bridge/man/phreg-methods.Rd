@@ -7,6 +7,7 @@
 \alias{print.phreg_fit}
 \alias{nobs.phreg_fit}
 \alias{predict.ph_regression}
+\alias{vcov.ph_regression}
 \alias{fitted.ph_regression}
 \alias{residuals.ph_regression}
 \alias{coef.ph_regression}
@@ -21,7 +22,17 @@
 
 \method{nobs}{phreg_fit}(object, ...)
 
-\method{predict}{ph_regression}(object, newdata = NULL, type = c("response", "link"), ...)
+\method{predict}{ph_regression}(
+  object,
+  newdata = NULL,
+  type = c("response", "link"),
+  interval = c("none", "confidence", "prediction"),
+  level = 1 - object$alpha,
+  se.fit = FALSE,
+  ...
+)
+
+\method{vcov}{ph_regression}(object, ...)
 
 \method{fitted}{ph_regression}(object, ...)
 
@@ -40,20 +51,26 @@
 
 \item{type}{The scale of the predictions.}
 
-\item{parm}{The coefficients to give; by default all.}
+\item{interval}{Add limits \code{lwr} and \code{upr} for the mean, or for a new row. They hold for one row
+at a time, and are corrected for the bias of smoothing.}
 
-\item{level}{Must be the fit's own, \code{1 - alpha}.}
+\item{level}{The confidence level. For \code{confint()} it must be the fit's own, \code{1 - alpha}.}
+
+\item{se.fit}{Return a list of \code{fit} and its standard errors, \code{se.fit}.}
+
+\item{parm}{The coefficients to give; by default all.}
 }
 \value{
 What the generic usually returns. A summary prints as text.
 }
 \description{
 \code{predict()} gives the mean response (\code{NA} beyond the data or in a gap), a Cox model's hazard over
-a typical row's, or a density. \code{coef()} gives the covariates' coefficients, and \code{confint()} their
-intervals. A Cox model's residuals are martingale residuals.
+a typical row's, or a density. \code{coef()} gives the covariates' coefficients, \code{vcov()} their
+covariance and \code{confint()} their intervals. A Cox model's residuals are martingale residuals.
 }
 \examples{
 fit <- ph_regression(Ozone ~ Temp + Wind, airquality)
 coef(fit)
 head(residuals(fit))
+predict(fit, data.frame(Temp = 80, Wind = 10), interval = "confidence")
 }

@@ -38,8 +38,9 @@
 \code{plot()} returns its input invisibly, and \code{autoplot()} a ggplot.
 }
 \description{
-A curve is drawn over its data, with strips where it is shown to rise (blue) or fall (orange)
-and an interval for each peak and valley. A density is drawn with its modes.
+A curve is drawn over its data, with its band, strips where it is shown to rise (blue) or fall
+(orange), and an interval for each peak and valley. Its barcode is the certified one.
+A density is drawn with its modes.
 }
 \examples{
 plot(ph_regression(accel ~ times, MASS::mcycle))

@@ -15,7 +15,7 @@
 \usage{
 \method{tidy}{ph_regression}(
   x,
-  type = c("shape", "coefficients", "derivative"),
+  type = c("shape", "coefficients", "curve", "derivative"),
   conf.int = TRUE,
   exponentiate = FALSE,
   ...
@@ -23,7 +23,14 @@
 
 \method{glance}{ph_regression}(x, ...)
 
-\method{augment}{ph_regression}(x, data = NULL, newdata = NULL, ...)
+\method{augment}{ph_regression}(
+  x,
+  data = NULL,
+  newdata = NULL,
+  se_fit = FALSE,
+  interval = c("none", "confidence", "prediction"),
+  ...
+)
 
 \method{tidy}{curve_comparison}(x, ...)
 
@@ -43,7 +50,7 @@
 \item{x}{A fit, or a verdict.}
 
 \item{type}{\code{"shape"} for the peaks, valleys and stretches of evidence; \code{"coefficients"} for the
-covariates; \code{"derivative"} for the slope with its simultaneous band.}
+covariates; \code{"curve"} or \code{"derivative"} for that with its simultaneous band.}
 
 \item{conf.int}{Whether coefficients come with their intervals.}
 
@@ -54,6 +61,8 @@ covariates; \code{"derivative"} for the slope with its simultaneous band.}
 \item{data}{The data that was fitted; by default the model frame.}
 
 \item{newdata}{New rows to predict for.}
+
+\item{se_fit, interval}{Add \code{.se.fit}, and \code{.lower} and \code{.upper} as in \code{\link[=predict.ph_regression]{predict.ph_regression()}}.}
 }
 \value{
 A data frame. \code{glance()} has one row, or one a group. \code{augment()} adds \code{.fitted} and

@@ -10,10 +10,21 @@ import numpy as np
 from phreg._arrays import Floats, reduce_ranges
 from phreg.regression.curve.support import Support
 from phreg.smoothing.cells import Cells
-from phreg.smoothing.nadaraya_watson import local_linear
+from phreg.smoothing.nadaraya_watson import local_linear, local_polynomial
 
 _HOLE, _OUT_OF_REACH = 3.0, 40.0  # in bandwidths
 _THIN = 0.25  # of the median density: below this the kernel widens
+WIDEST_STEP = 2.5  # a neighbour then has a 23rd of a cell's weight
+
+
+def kernel_scale(cells: Cells, support: Support) -> Floats:
+    """In thin stretches the kernel widens as one over the root of the density (Abramson, 1982)."""
+    steps, gaps, k = np.diff(cells.x), support.gaps(cells), np.arange(len(cells) - 1)
+    first, last = np.maximum(k - 5, 0), np.minimum(k + 6, len(k))
+    room = reduce_ranges(np.add, steps * ~gaps, first, last)
+    spacing = room / (cells.midrank[last] - cells.midrank[first])
+    widening = np.sqrt(np.maximum(_THIN * spacing / np.median(spacing[~gaps]), 1))
+    return np.r_[0, np.cumsum(np.where(gaps, steps, steps / widening))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +39,7 @@ class Smoother:
     support: Support
     bandwidth: float
     scale: Floats
-    widest_step: float = 2.5  # a neighbour then has a 23rd of a cell's weight
-
-    @classmethod
-    def of(cls, cells: Cells, support: Support, bandwidth: float) -> Smoother:
-        """In thin stretches the kernel widens as one over the root of the density (Abramson)."""
-        steps, gaps, k = np.diff(cells.x), support.gaps(cells), np.arange(len(cells) - 1)
-        first, last = np.maximum(k - 5, 0), np.minimum(k + 6, len(k))
-        room = reduce_ranges(np.add, steps * ~gaps, first, last)
-        spacing = room / (cells.midrank[last] - cells.midrank[first])
-        widening = np.sqrt(np.maximum(_THIN * spacing / np.median(spacing[~gaps]), 1))
-        return cls(
-            cells, support, bandwidth, np.r_[0, np.cumsum(np.where(gaps, steps, steps / widening))]
-        )
+    widest_step: float = WIDEST_STEP
 
     @cached_property
     def positions(self) -> Floats:
@@ -61,6 +60,11 @@ class Smoother:
         """The matrices that take the cell means to the level and the slope at x."""
         distances = self.position(x)[:, None] - self.positions
         return local_linear(x, self.cells.x, self.cells.weight, distances)
+
+    def polynomial(self, x: Floats, degree: int, order: int) -> Floats:
+        """The matrix that takes the cell means to a derivative of the local polynomial at x."""
+        distances = self.position(x)[:, None] - self.positions
+        return local_polynomial(x, self.cells.x, self.cells.weight, distances, degree, order)
 
     def level(self, x: Floats) -> Floats:
         """The curve at any number of points.

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
 
 from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
 from phreg.regression.curve.level import Smoother
-from phreg.regression.noise.means import CellMeans
+from phreg.regression.noise.errors import Errors
 
 _GRID_POINTS = 128
 _MOST_GRID_POINTS = 1000
@@ -27,21 +26,15 @@ class SlopeCurve(ReadOnlyArrays):
         return (self.x >= lower) & (self.x <= upper)
 
 
-def slope_with_band(means: CellMeans, smoother: Smoother, alpha: float) -> SlopeCurve:
-    """The slope, with a simultaneous band from the largest error of simulated noise."""
-    (x, piece), bandwidth = _grid(smoother), smoother.bandwidth
-    contrasts = smoother.weights(x)[1] * bandwidth
-    slope, se, df = means.estimate(contrasts)
-    noise = means.standardise(contrasts) @ means.draws
-    maxima = np.maximum(noise.max(axis=0), -noise.min(axis=0))
-    critical = -ndtri(alpha / 2 / len(x))
-    if alpha * len(maxima) >= 10:
-        critical = min(critical, np.quantile(maxima, 1 - alpha, method="higher"))
-    half_width = -stdtrit(df, ndtr(-critical)) * se
-    return SlopeCurve(x, piece, slope / bandwidth, half_width / bandwidth)
+def slope_with_band(smoother: Smoother, errors: Errors, alpha: float, order: int = 1) -> SlopeCurve:
+    """The smoothed slope, or its own slope, with a simultaneous band."""
+    (x, piece), unit = grid(smoother), smoother.bandwidth**order
+    weights = smoother.weights(x)[1] if order == 1 else smoother.polynomial(x, 2, order)
+    half_width = np.maximum(*errors.margins(weights * unit, alpha)) / unit
+    return SlopeCurve(x, piece, weights @ smoother.cells.y, half_width)
 
 
-def _grid(smoother: Smoother) -> tuple[Floats, Ints]:
+def grid(smoother: Smoother) -> tuple[Floats, Ints]:
     """Points spaced evenly in the mean of x and the kernel's scale, and the piece of each."""
     support = smoother.support
     length = np.sum(support.upper - support.lower)

@@ -40,7 +40,7 @@ class Support(ReadOnlyArrays):
     def holds(self, x: Floats) -> Bools:
         """Mark the points that lie in the support, give or take round-off."""
         slack = 1e-9 * (self.upper - self.lower).max()
-        piece = self.lower.searchsorted(x + slack, "right") - 1
+        piece = (self.lower - slack).searchsorted(x, "right") - 1
         return (piece >= 0) & (x <= self.upper[piece] + slack)
 
     def length(self, lower: float, upper: float) -> float:

@@ -1,24 +1,38 @@
 """The fit of the default method, and how it is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from phreg._arrays import Bools, Floats
 from phreg.inputs.options import check_choice
+from phreg.regression.curve.bandwidth import choose_bandwidth
 from phreg.regression.curve.level import Smoother
+from phreg.regression.curve.location import WIDENING
+from phreg.regression.curve.slope import SlopeCurve, slope_with_band
 from phreg.regression.curve.support import Support
-from phreg.regression.curve.turns import Turn, turns
-from phreg.regression.fit import CONVEXITY, EVERYWHERE, MONOTONICITY, Fit, Reading, Region
+from phreg.regression.curve.truth import TrueCurve
+from phreg.regression.curve.turns import Turn, turns, turns_without_errors
+from phreg.regression.fit import CONVEXITY, EVERYWHERE, MONOTONICITY, Curve, Fit, Reading, Region
 from phreg.regression.multiscale import evidence
+from phreg.regression.multiscale.barcode import CertifiedBarcode
+from phreg.regression.multiscale.certified import WindowSlopes, certified_bars
 from phreg.regression.multiscale.claims import Claims
+from phreg.regression.noise.errors import Errors
 from phreg.report.text import show_level, state_pvalue
-from phreg.smoothing.cells import Cells
-from phreg.topology import line_persistence
+from phreg.topology import Barcode, line_persistence
 
 _SLOPE_WORDS = {1: ("rises", "rise"), -1: ("falls", "fall")}
 _BEND_WORDS = {1: ("bends up", "upward bend"), -1: ("bends down", "downward bend")}
+_REFIT = "This fit was saved without the errors that bands and sizes need. Refit it to get them."
+
+
+def smooth(smoother: Smoother, errors: Errors, alpha: float) -> Curve:
+    """The curve that a smoother gives."""
+    slope = slope_with_band(smoother, errors, alpha)
+    return Curve(smoother.bandwidth, smoother.cells, smoother.scale, slope)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +40,8 @@ class MultiscaleFit(Fit):
     """The claims about windows of `cells`, and a curve.
 
     Every claim with a p-value under `largest_pvalue` is held. `if_independent` is the verdict
-    on slope that independent rows would give, if it differs.
+    on slope that independent rows would give, if it differs. A fit stored in format 1 has no
+    `errors` or `window_slopes`.
     """
 
     method = "multiscale"
@@ -34,18 +49,37 @@ class MultiscaleFit(Fit):
     support: Support
     scale: Floats
     widest_step: float
-    cells: Cells
     slopes: Claims
     bends: Claims
+    errors: Errors | None
+    window_slopes: WindowSlopes | None
     largest_pvalue: float = 1.0
-    turn_rule: str = "count"
     if_independent: str = ""
 
     @property
-    def smoother(self) -> Smoother:
-        return Smoother(
-            self.curve_cells, self.support, self.bandwidth, self.scale, self.widest_step
+    def has_sizes(self) -> bool:
+        return self.errors is not None
+
+    @cached_property
+    def truth(self) -> TrueCurve:
+        if self.errors is None:
+            raise ValueError(_REFIT)
+        kernel = Smoother(self.cells, self.support, np.inf, self.scale, self.widest_step)
+        bandwidth = choose_bandwidth(kernel, self.errors)
+        return TrueCurve(
+            replace(kernel, bandwidth=bandwidth), self.errors, self.data.family == "cox"
         )
+
+    @cached_property
+    def curve(self) -> Curve:
+        return self.known_curve or smooth(self.truth.smoother, self.truth.errors, self.alpha)
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        if self.known_curve is None:
+            return self.truth.smoother
+        bandwidth, cells, scale, _ = self.known_curve
+        return Smoother(cells, self.support, bandwidth, scale, self.widest_step)
 
     def radius(self, method: str | None = None, bounds: Any = None) -> tuple[float, float, str]:
         method = "bootstrap" if method is None else method
@@ -59,7 +93,7 @@ class MultiscaleFit(Fit):
         return z, z, method
 
     def _hoeffding_radius(self, bounds: Any) -> float:
-        data, cells, grid = self.data, self.curve_cells, self.slope.x
+        data, cells, grid = self.data, self.curve.cells, self.slope.x
         plain = data.covariates is None and not data.absorbed and data.family == "gaussian"
         if self.cov_type != "robust" or not plain:
             raise ValueError(
@@ -126,11 +160,52 @@ class MultiscaleFit(Fit):
         share = covered / (self.support.length(*region) or 1)
         return "under 1%" if share < 0.01 else f"{share:.0%}"
 
+    def _shown(self, claims: Claims, region: Region = EVERYWHERE) -> Claims:
+        return evidence.within(claims.where(claims.pvalue <= self.alpha), self.cells, *region)
+
+    def turn_signs(self, region: Region = EVERYWHERE) -> list[int]:
+        claims = self._shown(self.slopes, region)
+        return claims.sign[evidence.longest_chain(claims, strongest=self.has_sizes)[:-1]].tolist()
+
     def turns(self, region: Region = EVERYWHERE) -> list[Turn]:
-        cells = self.cells
-        claims = evidence.within(self.slopes, cells, *region)
-        claims = claims.where(claims.pvalue <= self.alpha)
-        return turns(claims, cells, self.smoother, self.turn_rule)
+        claims = self._shown(self.slopes, region)
+        if self.has_sizes:
+            return turns(claims, self.truth, 1, self.alpha)
+        return turns_without_errors(
+            claims, replace(self.smoother, cells=self.cells, scale=self.scale)
+        )
+
+    def slope_turns(self, region: Region = EVERYWHERE) -> list[Turn]:
+        return turns(self._shown(self.bends, region), self.truth, 2, self.alpha)
+
+    def legs(self) -> list[evidence.Stretch]:
+        places = [turn.location for turn in self.all_turns]
+        return evidence.legs(self._shown(self.slopes), self.cells, places)
+
+    def bend(self) -> SlopeCurve:
+        smoother = replace(self.truth.smoother, bandwidth=WIDENING * self.bandwidth)
+        return slope_with_band(smoother, self.truth.errors, self.alpha, order=2)
+
+    def certified_barcode(self, region: Region = EVERYWHERE, negate: bool = False) -> Barcode:
+        windows, cells, sign = self.window_slopes, self.cells, -1 if negate else 1
+        if windows is None:
+            raise ValueError(_REFIT)
+        inside = (cells.lower[windows.first] >= region[0]) & (
+            cells.upper[windows.last] <= region[1]
+        )
+        bars = certified_bars(windows.reaches(self._shown(self.slopes), self.alpha, inside), sign)
+        places, values = {}, []
+        for name, ends in zip(("birth", "death"), zip(*bars, strict=True), strict=True):
+            first, last = np.array([(end.first, end.last) for end in ends]).T
+            places[f"x_{name}"] = np.where(first < 0, np.nan, cells.x[(first + last) // 2])
+            places[f"{name}_lower"] = np.where(first < 0, np.nan, cells.lower[first])
+            places[f"{name}_upper"] = np.where(first < 0, np.nan, cells.upper[last])
+            values.append(sign * np.array([end.value for end in ends]) + 0.0)
+        names = sorted(places, key=lambda name: not name.startswith("x_"))
+        locations = {name: self.data.axis.decode(places[name]) for name in names}
+        (birth, death), quantity = values, "negated " * negate + self.slope_name
+        barcode = CertifiedBarcode.from_bars(birth, death, birth >= death, locations, quantity)
+        return replace(barcode, _sign=sign)
 
     def _bars(self, inside: Bools, sign: int, region: Region) -> tuple[Any, ...]:
         curve = self.slope

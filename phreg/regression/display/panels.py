@@ -1,20 +1,25 @@
 """What the plots of a curve show."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phreg._arrays import Floats, Ints, run_starts
 from phreg.figures import panel as p
 from phreg.figures.panel import Layer, Panel
+from phreg.regression import sizes
+from phreg.regression.curve.support import bulk
 from phreg.regression.fit import Fit
-from phreg.report.text import show_level
+from phreg.report.text import counted, show_level
 from phreg.smoothing.cells import Cells, Rows
 
 # A strip's label, its colour, and how far below the data it lies, as a share of their range.
 _STRIPS = {1: ("rises", p.BLUE, 0.06), -1: ("falls", p.VERMILION, 0.1)}
 _STRIP_HEIGHT = 0.028
 _MOST_BINS, _ROWS_PER_BIN = 30, 25
+# The outermost 200th of the rows is left off an axis if it would lengthen it by a quarter.
+_TAIL, _LONG_TAIL = 0.005, 0.25
 
 
 def panels(fit: Fit) -> dict[str, Panel]:
@@ -22,56 +27,117 @@ def panels(fit: Fit) -> dict[str, Panel]:
     return {"fit": fit_panel(fit), "derivative": slope_panel(fit), "barcode": barcode_panel(fit)}
 
 
-def fit_panel(
-    fit: Fit, title: str = "Fit", y_range: Floats | None = None, reference: float | None = None
-) -> Panel:
-    """The data and the curve with its turns, over strips that mark the evidence of slope.
+class View(NamedTuple):
+    """A fit's points, curve and band within the x that are shown, less `zero`."""
 
-    Under a link it shows ratios against the `reference`, by default the median of x.
-    """
-    data, slope, (x, y) = fit.data, fit.slope, shown_points(fit)
-    reference = float(np.median(data.x)) if reference is None else reference
-    zero = origin(fit, reference)
-    y, shown, level = y - zero, p.thinned(len(y)), fit.level(slope.x) - zero
-    layers = [Layer("points", p.GREY, x[shown], y[shown])]
-    layers += [Layer("line", p.INK, slope.x[piece], level[piece]) for piece in _pieces(fit)]
+    fit: Fit
+    reference: float | None
+    zero: float
+    x: Floats
+    y: Floats
+    grid: Floats
+    pieces: list[Ints]
+    curve: sizes.Interval
+    y_range: Floats
+    n_off: int
 
-    reading = fit.read_slope()
-    bottom, top = np.quantile(np.r_[y, level], [0, 1]) if y_range is None else y_range
+    @classmethod
+    def of(cls, fit: Fit, reference: float | None = None) -> "View":
+        """Under a link the reference is by default the median of x."""
+        if reference is None and fit.link.ratio:
+            reference = float(np.quantile(fit.data.x, 0.5, method="nearest"))
+        zero = 0.0 if reference is None else float(fit.level(np.array([reference]))[0])
+        (lowest, highest), (x, y) = x_range(fit), shown_points(fit)
+        within = fit.slope.within(lowest, highest)
+        grid, piece = fit.slope.x[within], fit.slope.piece[within]
+        if reference is not None and grid[0] < reference < grid[-1]:
+            k = grid.searchsorted(reference)
+            grid, piece = np.insert(grid, k, reference), np.insert(piece, k, piece[k])
+        curve = sizes.Interval(*[fit.level(grid) - zero] * 3)
+        if fit.has_sizes:
+            curve = sizes.band(fit, grid, reference)
+        kept = (x >= lowest) & (x <= highest)
+        x, y = x[kept], y[kept] - zero
+        y_range = _y_range(fit, np.r_[_trimmed(y), curve.estimate], grid, *curve[1:])
+        n_off = np.sum((fit.data.x < lowest) | (fit.data.x > highest))
+        n_off += np.sum((y < y_range[0]) | (y > y_range[1]))
+        return cls(fit, reference, zero, x, y, grid, _runs(piece), curve, y_range, int(n_off))
+
+
+def fit_panel(fit: Fit, reference: float | None = None) -> Panel:
+    """The panel of one fit on its own axes."""
+    view = View.of(fit, reference)
+    return view_panel(view, "Fit", view.y_range)
+
+
+def view_panel(view: View, title: str, y_range: Floats) -> Panel:
+    """The data and the curve with its band and turns, over strips that mark the evidence."""
+    fit, grid, (level, lower, upper), shown = (
+        view.fit,
+        view.grid,
+        view.curve,
+        p.thinned(len(view.x)),
+    )
+    band = f"{show_level(fit.alpha)} band"
+    layers = [
+        Layer("band", p.PALE_SKY, grid[k], lower[k], None, upper[k], band)
+        for k in view.pieces * fit.has_sizes
+    ]
+    layers.append(Layer("points", p.GREY, view.x[shown], view.y[shown]))
+    layers += [Layer("line", p.INK, grid[k], level[k]) for k in view.pieces]
+
+    bottom, height, legs = y_range[0], np.ptp(y_range) or 1, fit.legs()
     for sign, (name, colour, depth) in _STRIPS.items():
-        if own := [(s.lower, s.upper) for s in reading.stretches if s.sign == sign]:
-            lower, upper = np.transpose(own)
-            floor = np.full(len(own), bottom - depth * (top - bottom))
-            ceiling = floor + _STRIP_HEIGHT * (top - bottom)
-            layers.append(Layer("boxes", colour, lower, floor, upper, ceiling, name))
-
-    turns = fit.turns()
+        own = np.clip([leg[1:3] for leg in legs if leg.sign == sign], *x_range(fit))
+        if len(own):
+            floor = np.full(len(own), bottom - depth * height)
+            ceiling = floor + _STRIP_HEIGHT * height
+            layers.append(Layer("boxes", colour, own[:, 0], floor, own[:, 1], ceiling, name))
     for sign, name in ((1, "peak"), (-1, "valley")):
-        if places := [(t.location, t.lower, t.upper) for t in turns if t.sign == sign]:
-            location, lower, upper = np.transpose(places)
-            height = fit.level(location) - zero
-            layers.append(Layer("intervals", p.GREEN, lower, height, upper))
-            layers.append(
-                Layer("up" if sign > 0 else "down", p.GREEN, location, height, label=name)
-            )
-    title = f"{title}: {reading.verdict}"
-    if not fit.link.ratio:
-        adjusted = " (adjusted)" * (data.covariates is not None or bool(data.absorbed))
-        return Panel(title, data.axis, data.response + adjusted, layers)
-    layers.insert(0, p.zero_rule("level"))
-    ratios = [replace(own, y=_ratio(own.y), y_end=_ratio(own.y_end)) for own in layers]
-    label = f"{fit.link.ratio} against {data.axis.show(reference, np.ptp(fit.extent))}"
-    return Panel(title, data.axis, label, ratios, log_y=True)
+        if places := [turn[1:4] for turn in fit.all_turns if turn.sign == sign]:
+            at, left, right = np.transpose(places)
+            y = fit.level(at) - view.zero
+            layers.append(Layer("intervals", p.GREEN, left, y, right))
+            layers.append(Layer("up" if sign > 0 else "down", p.GREEN, at, y, label=name))
+
+    data, limits = fit.data, bottom + height * np.array([-0.12, 1.04])
+    label = data.response + " (adjusted)" * (data.covariates is not None or bool(data.absorbed))
+    if view.reference is not None:
+        layers.insert(len(view.pieces), p.zero_rule("level"))
+        against = data.axis.show(view.reference, bulk(fit.cells))
+        label = f"{fit.link.ratio or label} against {against}"
+    note = f"{counted(view.n_off, 'row')} off the axes" * (view.n_off > 0)
+    panel = Panel(f"{title}: {fit.read_slope().verdict}", data.axis, label, layers, None, limits)
+    panel = replace(panel, note=note)
+    return panel.as_ratios() if fit.link.ratio else panel
 
 
-def origin(fit: Fit, reference: float) -> float:
-    """The level that ratios are taken against; there is none without a link."""
-    return float(fit.level(np.clip([reference], *fit.extent))[0]) if fit.link.ratio else 0.0
+def x_range(fit: Fit) -> tuple[float, float]:
+    """The x that are shown: all but any long thin tail, and every turn's interval."""
+    ends = np.r_[_trimmed(fit.data.x), *(turn[2:4] for turn in fit.all_turns)]
+    return (ends.min(), ends.max()) if fit.slope.within(*ends[:2]).sum() > 2 else fit.extent
+
+
+def _trimmed(values: Floats) -> Floats:
+    k = int(_TAIL * len(values))
+    ends = np.partition(values, [0, k, -1 - k, -1])[[0, k, -1 - k, -1]]
+    long = np.diff(ends)[::2] > _LONG_TAIL * (ends[2] - ends[1])
+    return np.where(long & (ends[2] > ends[1]), ends[1:3], ends[::3])
+
+
+def _y_range(fit: Fit, heights: Floats, x: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Some heights and a band. Beyond the middle nine tenths of the rows it adds only so much."""
+    first, last = np.quantile(fit.data.x, [0.05, 0.95])
+    central = (x >= first) & (x <= last)
+    bottom, top = np.nanquantile(np.r_[heights, lower[central], upper[central]], [0, 1])
+    room = _LONG_TAIL * (top - bottom)
+    whole = np.nanquantile(np.r_[heights, lower, upper], [0, 1])
+    return np.clip(whole, bottom - room, top + room)
 
 
 def shown_points(fit: Fit) -> tuple[Floats, Floats]:
     """The adjusted rows; for a binary response or under a link, their binned means."""
-    data, cells = fit.data, fit.curve_cells
+    data, cells = fit.data, fit.cells
     if not fit.link.ratio and ((data.y != data.y.min()) & (data.y != data.y.max())).any():
         return data.x, fit.adjusted_y()
     size = np.clip(cells.count.sum() // _ROWS_PER_BIN, 8, _MOST_BINS)
@@ -82,30 +148,29 @@ def shown_points(fit: Fit) -> tuple[Floats, Floats]:
 
 def slope_panel(fit: Fit) -> Panel:
     """The slope inside its band."""
-    slope, layers = fit.slope, [p.zero_rule("level")]
-    for piece in _pieces(fit):
-        x, estimate, margin = slope.x[piece], slope.slope[piece], slope.half_width[piece]
-        if np.isfinite(margin).all():
-            layers.insert(
-                0, Layer("band", p.PALE_SKY, x, estimate - margin, None, estimate + margin)
-            )
-        layers.append(Layer("line", p.INK, x, estimate))
-    title = f"Slope, with its simultaneous {show_level(fit.alpha)} band"
+    within, layers = fit.slope.within(*x_range(fit)), [p.zero_rule("level")]
+    x, piece, slope, margin = (column[within] for column in astuple(fit.slope))
+    lower, upper = slope - margin, slope + margin
+    for k in _runs(piece):
+        if fit.method != "paper":
+            layers.insert(0, Layer("band", p.PALE_SKY, x[k], lower[k], None, upper[k]))
+        layers.append(Layer("line", p.INK, x[k], slope[k]))
+    title = f"Smoothed slope, with its {show_level(fit.alpha)} band"
     if fit.method == "paper":
         title = "Nadaraya-Watson derivative"
-    return Panel(title, fit.data.axis, fit.slope_name, layers)
+    ends = _y_range(fit, np.r_[0, slope], x, lower, upper)
+    limits = ends[0] + (np.ptp(ends) or 1) * np.array([-0.05, 1.05])
+    return Panel(title, fit.data.axis, fit.slope_name, layers, None, limits)
 
 
 def barcode_panel(fit: Fit) -> Panel:
-    """The barcode against a line at zero slope."""
+    """The certified barcode; for the paper's method, the barcode against a line at zero."""
+    if fit.has_sizes:
+        return fit.certified_barcode().panel()
     bars = fit.barcode().panel()
     return replace(bars, title="Barcode of the slope", layers=[*bars.layers, p.zero_rule("place")])
 
 
-def _ratio(difference: Floats | None) -> Floats | None:
-    return None if difference is None else np.exp(difference.clip(-30, 30))
-
-
-def _pieces(fit: Fit) -> list[Ints]:
-    """The points of the slope's grid, split at the gaps in x."""
-    return np.split(np.arange(len(fit.slope.x)), run_starts(fit.slope.piece)[1:])
+def _runs(piece: Ints) -> list[Ints]:
+    """The points of a grid, split at the gaps in x."""
+    return np.split(np.arange(len(piece)), run_starts(piece)[1:])

@@ -1,21 +1,24 @@
 """The summary of a regression."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from phreg.regression.curve.turns import Turn
-from phreg.regression.fit import Fit, Reading
+from phreg.regression.display.lead import lead, state_turns
+from phreg.regression.fit import Fit
+from phreg.regression.multiscale.evidence import Stretch
 from phreg.report.summary import Summary, Table
 from phreg.report.text import counted, show_level, show_pvalue, show_rows
 
-_MOST_FINDINGS = 14
-_MOST_COEFFICIENTS = 10
+_MOST_FINDINGS = 12
+_MOST_COEFFICIENTS = 8
 
 
 def summarise(fit: Fit) -> Summary:
-    """Lay out the facts, the verdicts in words, their evidence and the coefficients."""
+    """Lay out the opening sentences, the facts, the verdicts, the evidence and the coefficients."""
     data = fit.data
     facts = {
         "Dep. Variable": data.response,
@@ -26,28 +29,21 @@ def summarise(fit: Fit) -> Summary:
         **fit.facts(),
         "Bandwidth": data.axis.show_width(fit.bandwidth),
     }
-    slope, bend, turns = fit.read_slope(), fit.read_bend(), fit.turns()
+    slope, bend, turns, legs = fit.read_slope(), fit.read_bend(), fit.all_turns, fit.legs()
     parts: list[Table | str] = [
+        *([lead(fit, legs)] if fit.has_sizes else []),
         Table.of_facts(facts),
+        _certified_line(fit) if fit.has_sizes else _barcode_line(fit),
         f"Monotonicity: {slope.verdict.upper()}, {slope.statement}.",
         f"Convexity: {bend.verdict.upper()}, {bend.statement}.",
-        f"Modality: {state_turns(turns)}.",
-        *_ratio_line(fit),
-        _barcode_line(fit),
+        f"Modality: {state_turns([turn.sign for turn in turns])}.",
     ]
-    if findings := _findings(fit, turns, slope, bend):
+    if findings := _findings(fit, turns, legs, bend.stretches):
         headers = ["Finding", "at", "from", "to", "p-value"]
         parts.append(Table.of_first(_MOST_FINDINGS, findings, headers, "see .evidence"))
     if data.covariate_names:
         parts.append(_coefficients(fit))
     return Summary("PH Regression Results", (*parts, " ".join(_bend_notes(fit) + fit.notes())))
-
-
-def state_turns(turns: list[Turn]) -> str:
-    """Count the peaks and valleys in words."""
-    counts = {kind: sum(t.sign == s for t in turns) for kind, s in (("peak", 1), ("valley", -1))}
-    found = " and ".join(counted(n, kind) for kind, n in counts.items() if n)
-    return f"at least {found}" if turns else "no peak or valley is shown"
 
 
 def _design_facts(fit: Fit) -> dict[str, str]:
@@ -61,18 +57,6 @@ def _design_facts(fit: Fit) -> dict[str, str]:
     return facts
 
 
-def _ratio_line(fit: Fit) -> list[str]:
-    if not fit.link.ratio:
-        return []
-    places = np.quantile(fit.data.x, [0.05, 0.5, 0.95], method="nearest")
-    ratio = np.exp(fit.level(places) - fit.level(places[1:2]))
-    low, middle, high = (fit.data.axis.show(x, np.ptp(fit.extent)) for x in places)
-    return [
-        f"The curve is the {fit.link.scale}. Against the median, {middle}, the {fit.link.ratio} is "
-        f"{ratio[0]:.3g} at {low} and {ratio[2]:.3g} at {high}, the 5th and 95th percentiles."
-    ]
-
-
 def _bend_notes(fit: Fit) -> list[str]:
     bends, names = fit.coefficients.effects.bends, fit.data.covariate_names
     parts = [f"the effect of {names[j]}" for j in bends.knots]
@@ -80,9 +64,24 @@ def _bend_notes(fit: Fit) -> list[str]:
     return [f"Allowed to bend: {', '.join(parts)}. Coefficients are average slopes."] * bool(parts)
 
 
+def _certified_line(fit: Fit) -> str:
+    birth, death = np.asarray(fit.certified_barcode()).T
+    bounds = [
+        (f"at {word} {end:.3g}" if end else f"{side} 0") + " somewhere"
+        for word, side, end in (("least", "above", birth[0]), ("most", "below", death[0]))
+        if np.isfinite(end)
+    ]
+    further = f"; {counted(len(birth) - 1, 'further bar')}, " * (len(birth) > 1)
+    further += f"{np.sum((birth[1:] >= 0) & (death[1:] <= 0)) or 'none'} across 0" * bool(further)
+    return (
+        f"Certified barcode: the true {fit.slope_name} is {' and '.join(bounds)}{further}. "
+        f"The smoothed slope's barcode has a {show_level(fit.alpha)} confidence set of radius "
+        f"{fit.radius()[1]:.3g}."
+    )
+
+
 def _barcode_line(fit: Fit) -> str:
     bars, width = fit.barcode().to_frame(), fit.radius()[1]
-    smoothed = "" if fit.method == "paper" else ", smoothed at the bandwidth"
     radius = f"has radius {width:.3g}" if width < np.inf else "is unbounded"
     significant = bars[bars["significant"]]
     longest = ""
@@ -90,20 +89,31 @@ def _barcode_line(fit: Fit) -> str:
         birth, death = significant.iloc[0][["birth", "death"]]
         longest = f", {'the longest ' * (len(significant) > 1)}from {death:.3g} to {birth:.3g}"
     return (
-        f"Barcode of the {fit.slope_name}{smoothed}: "
+        f"Barcode of the {fit.slope_name}: "
         f"{counted(len(significant), 'significant bar')} of {len(bars)}{longest}; "
         f"its {show_level(fit.alpha)} confidence set {radius}."
     )
 
 
-def _findings(fit: Fit, turns: list[Turn], slope: Reading, bend: Reading) -> list[list[str]]:
-    findings: list[tuple[Any, ...]] = [("peak" if t.sign > 0 else "valley", *t[1:]) for t in turns]
-    for reading, up, down in ((slope, "rises", "falls"), (bend, "bends up", "bends down")):
-        findings += [(up if s.sign > 0 else down, None, *s[1:]) for s in reading.stretches]
-    span = min([fit.extent[1] - fit.extent[0], *(20 * (f[3] - f[2]) for f in findings)])
+def _findings(
+    fit: Fit, turns: list[Turn], legs: list[Stretch], bends: list[Stretch]
+) -> list[list[str]]:
+    findings: list[tuple[Any, ...]] = [("peak" if t.sign > 0 else "valley", *t[1:5]) for t in turns]
+    for stretches, up, down in ((legs, "rises", "falls"), (bends, "bends up", "bends down")):
+        findings += [(up if s.sign > 0 else down, None, *s[1:]) for s in stretches]
+    gaps = [b.lower - a.upper for a, b in pairwise(legs) if a.sign != b.sign and b.lower > a.upper]
+    widths = [20 * (f[3] - f[2]) for f in findings] + [50 * gap for gap in gaps]
+    span = min([fit.extent[1] - fit.extent[0], *widths])
+    shared = {leg.lower for leg in legs} & {leg.upper for leg in legs}  # these must print alike
     show = partial(fit.data.axis.show, span=span)
     return [
-        [name, "" if at is None else show(at), show(a, side=-1), show(b, side=1), show_pvalue(p)]
+        [
+            name,
+            "" if at is None else show(at),
+            show(a, side=-(a not in shared)),
+            show(b, side=b not in shared),
+            show_pvalue(p),
+        ]
         for name, at, a, b, p in findings
     ]
 

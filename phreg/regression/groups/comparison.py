@@ -164,7 +164,7 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         if isinstance(fit, str):
             values: list[Any] = [self._groups.sizes[group], "not fitted", "not fitted", None, None]
         else:
-            turns = fit.turns()
+            turns = fit.all_turns
             peaks = np.array([turn[1:4] for turn in turns if turn.sign > 0])
             if len(peaks):
                 peak = peaks[np.argmax(fit.level(peaks[:, 0]))].tolist()

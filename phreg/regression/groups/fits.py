@@ -11,7 +11,7 @@ from phreg.figures.panel import Panel
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.options import check_alpha
 from phreg.inputs.regression import RegressionData
-from phreg.regression.display.panels import fit_panel, origin, shown_points
+from phreg.regression.display.panels import View, view_panel
 from phreg.regression.fit import Fit
 from phreg.regression.methods import fit_curve
 from phreg.report.progress import with_progress
@@ -43,12 +43,14 @@ class GroupFits:
         """One panel a group, for shared axes."""
         shown = list(self.fitted)[:_MOST_PANELS] if groups is None else groups
         fits = [self.fit_of(group) for group in shown]
-        reference = float(np.median(np.concatenate([fit.data.x for fit in fits])))
-        y = np.concatenate([shown_points(fit)[1] - origin(fit, reference) for fit in fits])
-        y_range = np.array([y.min(), y.max()])
-        return [
-            fit_panel(self.fitted[group], group_name(group), y_range, reference) for group in shown
+        middle = np.median(np.concatenate([fit.data.x for fit in fits]))
+        nearest = [fit.data.x[np.abs(fit.data.x - middle).argmin()] for fit in fits]
+        views = [
+            View.of(fit, (middle if fit.has_data_at(middle) else own) if fit.link.ratio else None)
+            for fit, own in zip(fits, nearest, strict=True)
         ]
+        y_range = np.quantile([view.y_range for view in views], [0, 1])
+        return [view_panel(v, group_name(g), y_range) for v, g in zip(views, shown, strict=True)]
 
 
 def group_name(group: Any) -> str:

@@ -8,18 +8,20 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
+from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays, run_starts
 from phreg.regression.multiscale.windows import Windows
-from phreg.regression.noise.means import CellMeans
+from phreg.regression.noise.errors import Draws
 from phreg.regression.prepare.covariates import SMALLEST_PVALUE
 
-_SIZE_POWER = 3
-_WHOLE_RANGE_WEIGHT = 4
-
+# Windows further than this on the wrong side of zero are set aside, as in Hansen's (2005) test of
+# superior predictive ability. That raises the error on a flat curve by 8%.
 _FAR_INSIDE_NULL = 0.5
-_EQUAL_SHARE = 0.05
-_RESOLUTION = 0.001
-_WINDOWS_AT_ONCE = 48
+# Each sign's share of alpha, until the other sign has the p-value _SHOWN and after. With that 8%
+# they add up to alpha. A flat curve risks the first twice, which leaves room for approximation.
+_FIRST_SHARE, _SECOND_SHARE, _SHOWN = 0.35, 0.57, 0.05
+_EQUAL_SHARE = 0.05  # of alpha, for Bonferroni's bound, which serves the smallest windows
+_RESOLUTION = 0.001  # that of the simulation
+_MOST_SIMULATED = 64  # windows of a family; on a flat curve the lighter ones weigh 2% in all
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,32 +41,28 @@ class Claims(ReadOnlyArrays):
         return len(self.sign)
 
 
-def find_claims(windows: Windows, contrasts: csr_array, means: CellMeans) -> Claims:
+def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws) -> Claims:
     """Give each window the least alpha at which its sign is claimed, if that is below 1.
 
-    Each sign is a family with half of alpha, which its windows share by weight. Holm's bound
-    settles the strongest. The others are compared with the best of simulated noise over the
-    windows still open: those neither settled nor far inside their null.
+    Each sign is a family, whose windows share alpha by weight. Holm's bound settles the strongest.
+    The others are compared with the best of noise over the windows still open: those neither
+    settled nor far inside their null.
     """
-    z = means.scores(contrasts)
-    # Sizes are rounded to half octaves, so that windows of one size share a weight.
-    octaves = np.round(2 * np.log2(windows.rows.max() / windows.rows)) / 2
-    weight = np.where(octaves == 0, _WHOLE_RANGE_WEIGHT, 2 ** (-_SIZE_POWER * octaves))
-    # Setting windows aside because of their own data raises the error on a flat curve by 8%.
-    share = 0.5 * 0.92
-    families = [sign * z > -_FAR_INSIDE_NULL for sign in (1, -1)]
-    bounds = [_holm(sign * z, weight, f) / share for sign, f in zip((1, -1), families, strict=True)]
-    up, down = (f & (bound > _RESOLUTION) for f, bound in zip(families, bounds, strict=True))
-    surprise = _surprise(np.abs(z), weight)
-    simulated = [
-        (len(null) + 1 - null.searchsorted(surprise)) / (len(null) + 1) / share
-        for null in _null_maxima(windows, means, contrasts, weight, up, down)
-    ]
-    simulated_p = np.maximum(np.where(z > 0, *simulated), _RESOLUTION)
-    pvalue = np.minimum(np.where(z > 0, *bounds), np.maximum(simulated_p, 2 * ndtr(-np.abs(z))))
-    pvalue = np.minimum(
-        pvalue / (1 - _EQUAL_SHARE), 2 * len(z) / 2 * ndtr(-np.abs(z)) / _EQUAL_SHARE
-    )
+    weight, rises, tail = windows.weight, z > 0, ndtr(-np.abs(z))
+    in_family, surprise = np.ones(len(z)), _surprise(np.abs(z), weight)
+    for sign in (1, -1):
+        family, own = sign * z > -_FAR_INSIDE_NULL, sign * z > 0
+        bound = _holm(sign * z, weight, family)
+        still_open = np.flatnonzero(family & (bound > _RESOLUTION * _FIRST_SHARE))
+        heavy, light = np.split(_heaviest_first(windows, still_open), [_MOST_SIMULATED])
+        null = _null_maxima(draws.project(contrasts[heavy].toarray()), weight[heavy])
+        simulated = (len(null) + 1 - null.searchsorted(surprise)) / (len(null) + 1)
+        simulated += tail / weight * weight[light].sum()  # Bonferroni's bound for the rest
+        in_family[own] = np.minimum(bound, np.maximum(simulated, tail))[own]
+    in_family /= 1 - _EQUAL_SHARE
+    shown = [in_family[other].min(initial=1) <= _SHOWN * _FIRST_SHARE for other in (~rises, rises)]
+    share = np.where(np.where(rises, *shown), _SECOND_SHARE, _FIRST_SHARE)
+    pvalue = np.minimum(in_family / share, len(z) * tail / _EQUAL_SHARE)
     claims = Claims(
         np.sign(z).astype(int), windows.first, windows.last, pvalue.clip(SMALLEST_PVALUE)
     )
@@ -86,34 +84,18 @@ def _surprise(z: Floats, weight: Floats | float) -> Floats:
     return z * z / 2 + np.log((z + np.sqrt(z * z + 8 / np.pi)) * weight)
 
 
-def _null_maxima(
-    windows: Windows, means: CellMeans, contrasts: csr_array, weight: Floats, up: Bools, down: Bools
-) -> list[Floats]:
-    """The sorted greatest surprises of noise in each family; a draw counts with both signs."""
-    weights, size = np.unique(weight, return_inverse=True)
-    maxima = np.zeros((2, 2, len(weights), means.draws.shape[1]), dtype=np.float32)
-    order = np.flatnonzero(up | down)
-    if len(order):
-        # A block is a run of neighbouring windows of one size, so it spans few cells. Within it,
-        # those open only upwards come first and those open only downwards last.
-        order = order[np.lexsort((windows.first[order], size[order]))]
-        of_size = np.arange(len(order)) - size[order].searchsorted(size[order])
-        opens_block = of_size % _WINDOWS_AT_ONCE == 0
-        order = order[np.lexsort((down[order].astype(int) - up[order], opens_block.cumsum()))]
-        starts, standard = np.flatnonzero(opens_block), means.standardise(contrasts)
-        blocks = zip(
-            np.split(order, starts[1:]),
-            np.minimum.reduceat(windows.first[order], starts).tolist(),
-            np.maximum.reduceat(windows.last[order], starts).tolist(),
-            *(np.add.reduceat(family[order] * 1, starts).tolist() for family in (up, down)),
-            strict=True,
-        )
-        for block, first, last, n_up, n_down in blocks:
-            noise = standard[block, first : last + 1] @ means.draws[first : last + 1]
-            for k, family in enumerate((noise[:n_up], noise[len(block) - n_down :])):
-                if len(family):
-                    highest, lowest = maxima[k, :, size[block[0]]]
-                    np.maximum(highest, family.max(axis=0), out=highest)
-                    np.maximum(lowest, -family.min(axis=0), out=lowest)
-    surprise = np.where(maxima > 0, _surprise(maxima, weights[:, None].astype(np.float32)), -np.inf)
-    return [np.sort(family, axis=None) for family in surprise.max(axis=2)]
+def _heaviest_first(windows: Windows, chosen: Ints) -> Ints:
+    """Windows of one weight go from the middle outwards, so that reversing x changes little."""
+    off_centre = np.abs(windows.first + windows.last - len(windows.cells) + 1)
+    return chosen[np.lexsort((off_centre[chosen], -windows.weight[chosen]))]
+
+
+def _null_maxima(noise: Floats, weight: Floats) -> Floats:
+    """The sorted greatest surprises of noise, one row a window; a draw counts with both signs."""
+    if not len(weight):
+        return np.full(2 * noise.shape[1], -np.inf)
+    starts = run_starts(weight)
+    blocks = np.split(noise, starts[1:])
+    maxima = np.array([np.concatenate((own.max(axis=0), -own.min(axis=0))) for own in blocks])
+    surprise = _surprise(maxima, weight[starts, None].astype(np.float32))
+    return np.sort(np.where(maxima > 0, surprise, -np.inf).max(axis=0))

@@ -125,7 +125,45 @@ def flank_pvalues(
     return np.maximum(links[:-1], links[1:]), np.minimum(links[:-1], links[1:])
 
 
-def narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, float]:
+def brackets(claims: Claims, chain: list[int], cells: Cells) -> list[tuple[int, float, float]]:
+    """For each turn of a chain, its first link's sign and the narrowest interval that proves it."""
+    found = []
+    # A turn ends before the next of its kind begins, so that no two intervals share a peak.
+    latest = [*claims.first[chain[2:]], len(cells) - 1]
+    for link, limit in zip(chain[:-1], latest, strict=False):
+        sign = int(claims.sign[link])
+        near = claims.where((claims.first >= claims.first[link]) & (claims.last <= limit))
+        found.append((sign, *_narrowest_pair(near, sign, cells)))
+    return found
+
+
+def legs(claims: Claims, cells: Cells, turns: list[float]) -> list[Stretch]:
+    """Stretches that do not overlap: each link of the chain keeps to its side of the `turns`."""
+    chain, final = longest_chain(claims), len(cells) - 1
+    if not chain:
+        return []
+    mirrored = Claims(claims.sign, final - claims.last, final - claims.first, claims.pvalue)
+    backwards = _alternate(mirrored, claims.sign[chain[-1]])[: len(chain) - 1]
+    latest, found, start, lowest = claims.first[backwards[::-1]], [], 0, -np.inf
+    for link, turn, limit in zip(chain, turns, latest, strict=False):
+        own = claims.where((claims.sign == claims.sign[link]) & (claims.first >= start))
+        cell = int(np.abs(cells.x - turn).argmin())
+        # The turn's cell goes to both if it is one tied x, else to neither if they can spare it.
+        spare = int(cells.count[cell] == 1 or cells.lower[cell] < cells.upper[cell])
+        end = max(min(cell - spare, limit - 2 * spare), own.last.min())
+        start = min(end + 2 * spare, limit)
+        highest = cells.x[end] if start == end else cells.upper[end]
+        found += _clipped(stretches(own.where(own.last <= end), cells), lowest, highest)
+        lowest = highest
+    own = claims.where((claims.sign == claims.sign[chain[-1]]) & (claims.first >= start))
+    return found + _clipped(stretches(own, cells), lowest, np.inf)
+
+
+def _clipped(found: list[Stretch], lowest: float, highest: float) -> list[Stretch]:
+    return [s._replace(lower=max(s.lower, lowest), upper=min(s.upper, highest)) for s in found]
+
+
+def _narrowest_pair(claims: Claims, sign: int, cells: Cells) -> tuple[float, float]:
     """The outer ends of the closest window of `sign` and opposite window after it."""
     before, after = claims.where(claims.sign == sign), claims.where(claims.sign == -sign)
     latest_start = np.full(len(cells), -1)

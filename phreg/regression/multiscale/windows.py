@@ -14,6 +14,7 @@ from phreg.smoothing.cells import Cells
 _STEPS_PER_WINDOW = 5
 _FEWEST_CELLS = 4
 _BULK_REACH = 1.5
+_SIZE_POWER, _WHOLE_RANGE_WEIGHT = 3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,13 @@ class Windows:
         """The number of rows in each window."""
         start = self.cells.start
         return start[self.last] + self.cells.count[self.last] - start[self.first]
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Each window's claim on alpha. Small ones get little, as there are many of them."""
+        # Sizes are rounded to half octaves, so that windows of one size share a weight.
+        octaves = np.round(2 * np.log2(self.rows.max() / self.rows)) / 2
+        return np.where(octaves == 0, _WHOLE_RANGE_WEIGHT, 2 ** (-_SIZE_POWER * octaves))
 
     def slope_contrasts(self) -> csr_array:
         """Weighted slopes on the ranks of x.

@@ -19,10 +19,14 @@ _POOL_REACH = 0.35
 class Noise(ABC):
     """The estimated covariance of the cell means.
 
-    `covariance` is a vector of variances if the cells are independent, else a matrix.
+    `covariance` follows a model, and `sandwich` the rows' own residuals. Each is a vector of
+    variances if the cells are independent, else a matrix.
     """
 
     covariance: Floats
+    sandwich: Floats
+    df: Floats  # of each cell's own rows
+    pooled_df: Floats  # of the rows that its variance is estimated from
     cov_type: str
     description: str
     level: Floats  # in each cell, the variance of a row's own noise times its weight
@@ -31,9 +35,9 @@ class Noise(ABC):
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
         """The variance to studentise each contrast by, and its degrees of freedom."""
 
-    def skewness(self, contrasts: Contrasts) -> Floats | float:
+    def skewness(self, contrasts: Contrasts) -> Floats:
         """The skewness of each contrast."""
-        return 0.0
+        return np.zeros(contrasts.shape[0])
 
     @abstractmethod
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
@@ -84,6 +88,13 @@ def quadratic_forms(contrasts: Contrasts, covariance: Floats) -> Floats:
     if covariance.ndim == 1:
         return np.asarray(contrasts**2 @ covariance)
     return np.maximum((contrasts * (contrasts @ covariance)).sum(axis=1), 0)
+
+
+def at_least(covariance: Floats, other: Floats, units: Floats) -> Floats:
+    """Raise a covariance where another is larger, along axes scaled by the covariance `units`."""
+    scale = np.sqrt(np.abs(np.outer(units.diagonal(), units.diagonal()))) + 1e-300
+    excess, directions = np.linalg.eigh((other - covariance) / scale)
+    return covariance + scale * ((directions * np.maximum(excess, 0)) @ directions.T)
 
 
 def cluster_products(cells: Cells, clusters: Ints, values: Floats) -> Floats:

@@ -8,13 +8,13 @@ from phreg.regression.noise.base import Noise, RowNoise
 from phreg.regression.noise.clustered import FEWEST_CLUSTERS, ClusteredNoise
 from phreg.regression.noise.counting import CountingNoise
 from phreg.regression.noise.independent import IndependentNoise
-from phreg.regression.noise.series import FEWEST_TERMS, along_time, along_x
+from phreg.regression.noise.series import FEWEST_TERMS, SCATTER, along_time, along_x
 from phreg.regression.prepare.rows import Prepared
 from phreg.smoothing.cells import Cells
 
 # How far serial noise is doubted, as in `Whittle.noise`. Evenly spaced x is usually time, unless
 # it repeats, as ages and scores do. Any other x rarely is.
-_DOUBT = {"asked for": -200.0, "series": 0.0, "steps": 3.0, "scatter": 16.0}
+_DOUBT = {"asked for": -200.0, "series": 0.0, "steps": 3.0, "scatter": SCATTER}
 
 
 def noise_model(prepared: Prepared, cells: Cells, cov_type: str) -> Noise:

@@ -1,10 +1,16 @@
 """Noise that is correlated within clusters."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from phreg._arrays import Floats, Ints
-from phreg.regression.noise.base import Contrasts, Noise, Pool, cluster_products, quadratic_forms
+from phreg._arrays import Floats, Ints, sums_by
+from phreg.regression.noise.base import (
+    Contrasts,
+    Noise,
+    Pool,
+    at_least,
+    cluster_products,
+    quadratic_forms,
+)
 from phreg.regression.prepare.adjustment import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.splines import spline_trends
@@ -25,12 +31,13 @@ class ClusteredNoise(Noise):
     def __init__(self, rows: Rows, cells: Cells, clusters: Ints, adjustment: Adjustment | None):
         self._rows, self._cells, self._clusters = rows, cells, clusters
         self._cell_of_row = cells.expand(np.arange(len(cells)))
-        self._members = csr_array((np.ones(len(rows)), clusters, np.arange(len(rows) + 1))).T
         self._n_clusters = n_clusters = int(clusters.max()) + 1
         self.description = f"{n_clusters:,} clusters"
         residual, spent_share = self._residuals()
         sizes = np.bincount(clusters)
         self._effective_clusters = len(rows) ** 2 / (sizes @ sizes.astype(float))
+        self.df = np.full(len(cells), 1e-9)  # a cell's rows add none to its clusters'
+        self.pooled_df = np.full(len(cells), max(self._effective_clusters - 1, 1))
         kept_share = (1 - spent_share) * (1 - 1 / n_clusters)
         kept_share *= 1 - self._absorbed_share(adjustment)
         self._residual = residual / np.sqrt(kept_share)
@@ -40,14 +47,14 @@ class ClusteredNoise(Noise):
         pool = Pool(cells)
         within = cells.total(rows.weighted(self._within_squares()))
         self.level = pool.sum(within) / pool.sum(cells.weight)
-        self._sandwich = cluster_products(cells, clusters, rows.weighted(self._residual))
+        self.sandwich = cluster_products(cells, clusters, rows.weighted(self._residual))
         self._overlap = cluster_products(cells, clusters, rows.w)
         self.covariance = self._intercept_variance * self._overlap
         self.covariance[np.diag_indices(len(cells))] += self.level / cells.weight
 
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
         model = quadratic_forms(contrasts, self.covariance)
-        sandwich = quadratic_forms(contrasts, self._sandwich)
+        sandwich = quadratic_forms(contrasts, self.sandwich)
         squared = contrasts**2
         # Kish's count of the clusters that a contrast rests on, helped by the pooled model.
         involved = squared.sum(axis=1) ** 2 / quadratic_forms(squared, self._overlap)
@@ -59,10 +66,7 @@ class ClusteredNoise(Noise):
         sums = self._by_cluster(adjustment.influence)
         within = adjustment.covariance_under(self._cells.expand(self.level) / self._rows.w)
         model = self._intercept_variance * sums.T @ sums + within
-        scale = np.sqrt(np.outer(model.diagonal(), model.diagonal())) + 1e-300
-        excess, directions = np.linalg.eigh((scores.T @ scores - model) / scale)
-        covariance = model + scale * ((directions * np.maximum(excess, 0)) @ directions.T)
-        return covariance, self._n_clusters - 1
+        return at_least(model, scores.T @ scores, model), self._n_clusters - 1
 
     def _residuals(self) -> tuple[Floats, float]:
         """Residuals from a trend too stiff to follow single clusters, and the share it spent."""
@@ -113,4 +117,4 @@ class ClusteredNoise(Noise):
         return rows.weighted(np.where(free_share < 1e-9, alone, within))
 
     def _by_cluster(self, values: Floats) -> Floats:
-        return np.asarray(self._members @ values)
+        return sums_by(self._clusters, values)

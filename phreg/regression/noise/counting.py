@@ -23,28 +23,28 @@ class CountingNoise(RowNoise):
         working, self.precise, self.cells = adjustment.step.working, rows, cells
         squares, self.level = working.squares, np.ones(len(cells))
         self._exact = adjustment.family.counted and not _overdispersed(adjustment)
-        self._df = self._pooled_df = np.full(len(cells), 1e9)
+        self.df = self.pooled_df = np.full(len(cells), 1e9)
         self.description = "independent"
         if not self._exact:
             kept = np.maximum(1 - adjustment.leverage, 0.1)
             squares, rows_needed = working.score**2 / kept, _POOLED_EVENTS / np.mean(rows.w)
             pool = Pool(cells, max(100, rows_needed), max(12, rows_needed / 4))
-            weight, self._df = pool.sum(cells.weight), cells.total(kept)
+            weight, self.df = pool.sum(cells.weight), cells.total(kept)
             self.level = pool.sum(cells.total(squares)) / weight
             self.description += f", dispersion {squares.sum() / cells.weight.sum():.3g}"
             self.level = np.maximum(self.level, adjustment.family.counted or 1e-9)
-            self._pooled_df = weight**2 / pool.sum(cells.total(rows.w**2 / kept))
+            self.pooled_df = weight**2 / pool.sum(cells.total(rows.w**2 / kept))
         self._inflation = _incidental_inflation(adjustment)
         self.level, squares = self.level * self._inflation, squares * self._inflation
-        self.covariance, self._own = (
+        self.covariance, self.sandwich = (
             self.level / cells.weight,
             cells.total(squares) / cells.weight**2,
         )
 
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
         squared = contrasts**2
-        variance = np.maximum(squared @ self.covariance, squared @ self._own)
-        return variance, satterthwaite(squared, self.covariance, self._df, self._pooled_df)
+        variance = np.maximum(squared @ self.covariance, squared @ self.sandwich)
+        return variance, satterthwaite(squared, self.covariance, self.df, self.pooled_df)
 
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
         if self._exact:

@@ -1,38 +1,61 @@
 """The error of the estimated effects, and what it adds to the cell means."""
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from phreg._arrays import Floats
-from phreg.regression.noise.base import Noise
+from phreg._arrays import Floats, sums_by
+from phreg.regression.noise.base import Noise, Pool, at_least
+from phreg.regression.noise.errors import Errors
 from phreg.regression.prepare.adjustment import Adjustment
 from phreg.regression.prepare.covariates import NO_COEFFICIENTS, Coefficients
 from phreg.regression.prepare.rows import Prepared
 from phreg.regression.prepare.sweep import line_basis
-from phreg.smoothing.cells import Cells
+from phreg.smoothing.cells import Cells, Rows
 
 
-def estimation_error(
-    prepared: Prepared, cells: Cells, noise: Noise
-) -> tuple[Coefficients, Floats | None]:
-    """The coefficients, and a factor of the covariance that estimation adds to the means."""
+def estimate_errors(
+    prepared: Prepared, cells: Cells, noise: Noise, seed: int
+) -> tuple[Coefficients, Errors]:
+    """The coefficients, and the errors of the cell means with what estimation adds to them."""
+    drift = _drift(prepared.rows, cells)
+    errors = partial(Errors, noise.covariance, noise.sandwich, noise.df, noise.pooled_df, drift)
     if (adjustment := prepared.adjustment) is None:
-        return NO_COEFFICIENTS, None
+        nothing = np.empty((len(cells), 0)), np.empty((0, 0)), np.empty(0)
+        return NO_COEFFICIENTS, errors(*nothing, (), prepared.round_off, seed)
     step, slopes, p = adjustment.step, adjustment.slopes, adjustment.slopes.shape[1]
     covariance, df = noise.coefficient_covariance(adjustment)
-    n = len(prepared.rows)
+    n, root, centre = len(prepared.rows), root_of(covariance), step.columns.mean(axis=0)
     members = csr_array((prepared.rows.w, np.arange(n), np.append(cells.start, n)))
-    loads = members @ step.columns / cells.weight[:, None]
-    factors = [(loads - np.average(loads, 0, cells.weight)) @ _root(covariance)]
+    factors = [(members @ step.columns / cells.weight[:, None] - centre) @ root]
+    level = float(np.average(noise.level, None, cells.count))
     if step.sweep.nuisance.factors:
-        heights = _root(
-            _from_absorbing(prepared, adjustment, float(np.average(noise.level, None, cells.count)))
-        )
+        heights = root_of(_from_absorbing(prepared, adjustment, level))
         factors.append(line_basis(cells.x, step.sweep.nuisance.knots) @ heights)
+    variances = tuple(level * (1 / own - 1 / own.sum()) for own in adjustment.level_weights)
     estimate, effects = slopes @ step.coefficients[:p], adjustment.effects
-    coefficients = Coefficients(estimate, slopes @ covariance[:p, :p] @ slopes.T, df, effects)
-    shared = np.hstack(factors)
-    return coefficients, shared if shared.size else None
+    return (
+        Coefficients(estimate, slopes @ covariance[:p, :p] @ slopes.T, df, effects),
+        errors(np.hstack(factors), root[:p], centre[:p], variances, prepared.round_off, seed),
+    )
+
+
+def _drift(rows: Rows, cells: Cells) -> Floats:
+    """How each mean's variance grows with it, if half the rows lie on a floor or a ceiling.
+
+    Rows that leave the floor by J have the variance μJ − μ² at the mean μ, also where none is seen.
+    """
+    for side, edge in ((1, rows.y.min()), (-1, rows.y.max())):
+        if (
+            2 * np.count_nonzero(rows.y == edge) >= len(rows)
+            and (height := abs(rows.y - edge)).any()
+        ):
+            pool, usual = Pool(cells), height @ height / height.sum()
+            first, second = (pool.sum(cells.total(height**power)) for power in (1, 2))
+            jump = (second + usual**2) / (first + usual)  # as if one usual row were added
+            return side * (jump - 2 * first / pool.sum(cells.count * 1.0)) / cells.count
+    return np.zeros(len(cells))
 
 
 def _from_absorbing(prepared: Prepared, adjustment: Adjustment, level: float) -> Floats:
@@ -43,14 +66,13 @@ def _from_absorbing(prepared: Prepared, adjustment: Adjustment, level: float) ->
     if (clusters := prepared.clusters) is None:
         return added
     scores = sweep.weight * adjustment.residual
-    totals = csr_array((scores, clusters, np.arange(len(scores) + 1))).T @ sweep.line
+    totals = sums_by(clusters, sweep.line * scores[:, None])
     # The line was fitted to these residuals, and spent a degree of freedom at each knot.
     meat = (totals.T @ totals).toarray() / max(1 - len(alone) / totals.shape[0], 0.25)
-    excess, directions = np.linalg.eigh(jointly @ meat @ jointly - alone @ meat @ alone - added)
-    return added + (directions * np.maximum(excess, 0)) @ directions.T
+    return at_least(added, jointly @ meat @ jointly - alone @ meat @ alone, jointly)
 
 
-def _root(covariance: Floats) -> Floats:
+def root_of(covariance: Floats) -> Floats:
     """A factor of a covariance, whatever the units of its columns."""
     se = np.sqrt(np.abs(covariance.diagonal())) + 1e-150
     strength, directions = np.linalg.eigh(covariance / np.outer(se, se))

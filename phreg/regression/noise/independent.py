@@ -27,32 +27,32 @@ class IndependentNoise(RowNoise):
         kept_share = max(1 - (adjustment.n_spent if adjustment else 0) / len(rows), 0.01)
         self.precise, self.cells = precise, cells
         self._total = cells.total(squares) / kept_share
-        self._count, self._df = cells.count * 1.0, cells.total(df) * kept_share
+        self._count, self.df = cells.count * 1.0, cells.total(df) * kept_share
         if rows.weight is None:
-            self._unit, self._own = 1 / self._count, self._total / self._count**2
+            self._unit, self.sandwich = 1 / self._count, self._total / self._count**2
         else:
             share = rows.weight**2 / precise.w
             self._unit = cells.total(share) / cells.weight**2
-            self._own = cells.total(share * squares) / kept_share / cells.weight**2
+            self.sandwich = cells.total(share * squares) / kept_share / cells.weight**2
 
-        level, self._pooled_df = self._pooled(Pool(cells))
+        level, self.pooled_df = self._pooled(Pool(cells))
         # A quiet stretch is not charged for loud neighbours beyond what its own rows allow.
         near_level, near_df = self._pooled(Pool(cells, most=24))
         ceiling = near_level * np.exp(_CEILING_SDS * np.sqrt(2 / near_df))
         self.level = np.where(ceiling > 0, np.minimum(level, ceiling), level)
         steadiness = _steadiness(squares, cells)
-        self._df, self._pooled_df = self._df * steadiness, self._pooled_df * steadiness
+        self.df, self.pooled_df = self.df * steadiness, self.pooled_df * steadiness
         self.covariance = self.level * self._unit
         self._third = _pooled_skewness(precise, cells) * self.covariance**1.5 / np.sqrt(self._count)
 
     def _pooled(self, pool: Pool) -> tuple[Floats, Floats]:
-        return pool.sum(self._total) / pool.sum(self._count), pool.sum(self._df)
+        return pool.sum(self._total) / pool.sum(self._count), pool.sum(self.df)
 
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
         squared, footprint = contrasts**2, abs(contrasts) ** 0.25
         average = squared @ self._unit * (footprint @ self._total) / (footprint @ self._count)
-        variance = np.maximum((squared @ self.covariance + average) / 2, squared @ self._own)
-        return variance, satterthwaite(squared, self.covariance, self._df, self._pooled_df)
+        variance = np.maximum((squared @ self.covariance + average) / 2, squared @ self.sandwich)
+        return variance, satterthwaite(squared, self.covariance, self.df, self.pooled_df)
 
     def skewness(self, contrasts: Contrasts) -> Floats:
         squared = contrasts**2

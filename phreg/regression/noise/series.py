@@ -1,5 +1,7 @@
 """The rows as a series, along x or in time, and the noise that its terms share."""
 
+from math import isqrt
+
 import numpy as np
 from scipy.fft import dct, idct
 from scipy.special import fdtrc
@@ -14,6 +16,7 @@ from phreg.smoothing.cells import Cells, Rows, even_cuts
 from phreg.smoothing.splines import spline_basis
 
 FEWEST_TERMS = 8
+SCATTER = 16.0  # the doubt of serial noise where x is neither time nor evenly spaced
 _MOST_TERMS, _BLOCKS = 2048, 768
 _ROUGHER_LEVEL = 0.1
 _INFORMATION_PER_TERM = 8
@@ -25,6 +28,9 @@ def along_x(prepared: Prepared, base: RowNoise, doubt: float, is_time: bool) -> 
     n, df = len(groups), len(rows) - len(groups)
     if n < FEWEST_TERMS:
         return base
+    variance = groups.total(base.level_at_rows * base.precise.w) / groups.weight**2
+    if doubt >= SCATTER and _is_white(groups.y, variance.mean() if df else np.inf):
+        return base
     # Uneven steps in x would make a steep signal look rough, so it is moved to even ones.
     size = int(np.clip(n // 8, 2, 40))
     uneven, even = (spline_basis(x, size)(x) for x in (groups.x, np.arange(n) * 1.0))
@@ -34,7 +40,6 @@ def along_x(prepared: Prepared, base: RowNoise, doubt: float, is_time: bool) -> 
     step_spread = (spread[1:] + spread[:-1]) / 2
     fit = without_features(np.r_[0, np.cumsum(np.diff(y) / step_spread)])
 
-    variance = groups.total(base.level_at_rows * base.precise.w) / groups.weight**2
     yardstick, fast = np.mean(variance / spread**2) + 1e-300, fit.residual[n // 2 :]
     # Means no rougher than their replicates or their counts imply are independent.
     implied = [(df, yardstick)] if df >= n else []
@@ -83,6 +88,19 @@ def along_time(prepared: Prepared, time: Floats, base: RowNoise, doubt: float) -
     terms = Terms(of_row, rows.w * sd, 1 / groups.weight, "time")
     sandwich = cluster_products(cells, of_row, rows.weighted(residual))
     return SharedNoise(rows, base, terms, fit, fit.residual, cov_type, spectrum, sandwich)
+
+
+def _is_white(values: Floats, variance: float) -> bool:
+    """A quick screen: above its slowest waves, the spectrum is level and within `variance`.
+
+    The score test allows two standard errors, where a scatter's prior odds ask for over three.
+    """
+    slowest = isqrt(len(values))
+    power = dct(values, norm="ortho")[slowest:] ** 2
+    tilt, level = np.cos(frequencies(len(values))[slowest:]), power.mean()
+    tilt -= tilt.mean()
+    within = level <= variance * (1 + np.sqrt(2 / len(power)))
+    return bool(within and tilt @ power <= 2 * level * np.sqrt(2 * tilt @ tilt))
 
 
 def _local_spread(y: Floats) -> Floats:

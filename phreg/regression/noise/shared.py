@@ -1,12 +1,13 @@
 """The covariance that a series' noise gives the cell means."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct, idct
 from scipy.sparse import csr_array
 
-from phreg._arrays import Floats, Ints
+from phreg._arrays import Floats, Ints, sums_by
 from phreg.regression.noise.base import (
     Contrasts,
     Noise,
@@ -47,13 +48,14 @@ class SharedNoise(Noise):
         sandwich: Floats | None = None,
     ) -> None:
         n, cells, floor = len(spectrum), base.cells, spectrum.min()
-        self._rows, self._base, self._terms, self._sandwich = rows, base, terms, sandwich
+        self._rows, self._base, self._terms = rows, base, terms
+        self.sandwich = base.sandwich if sandwich is None else sandwich
         self.level = base.level
-        self._df = fit.free.sum() - 1
+        self._free = fit.free.sum() - 1
         innovations = idct(residual / np.sqrt(np.r_[np.inf, fit.spectrum[1:]]), norm="ortho")
         pool = Pool(Cells.cut(Rows(np.arange(n) * 1.0, innovations), np.arange(n)), fewest=30)
         count = pool.sum(np.ones(n))
-        self._scale = pool.sum(innovations**2) / count * n / self._df
+        self._scale = pool.sum(innovations**2) / count * n / self._free
         self._own_share = min(1, floor * self._scale.mean() / (terms.variance.mean() + 1e-300))
         own = self._own_share * pool.sum(terms.variance) / count
         self._white, self._slow = np.maximum(self._scale * floor - own, 0), spectrum - floor
@@ -62,14 +64,15 @@ class SharedNoise(Noise):
         loads = csr_array((terms.load / cells.expand(cells.weight), places)).toarray()
         self._shared = self._covariance_of(loads)
         self.covariance = self._shared + np.diag(self._own_share * base.covariance)
-        self._pooled_df = loads @ count / loads.sum(axis=1) * self._df / n
+        self.df = np.ones(len(cells))
+        self.pooled_df = loads @ count / loads.sum(axis=1) * self._free / n
         self.cov_type, self.description = cov_type, f"shared at each {terms.order}"
         if cov_type == "serial":
             lag_one = spectrum @ np.cos(frequencies(n)) / spectrum.sum()
             self.description = f"serial in {terms.order}, r = {lag_one:.2f}"
 
     def _covariance_of(self, loads: Floats) -> Floats:
-        slow = idct(dct(loads, norm="ortho") * np.sqrt(np.r_[0, self._slow[1:]]), norm="ortho")
+        slow = idct(dct(loads, norm="ortho") * np.sqrt(self._slow), norm="ortho")
         factor = np.hstack((slow * np.sqrt(self._scale), loads * np.sqrt(self._white)))
         return factor @ factor.T
 
@@ -77,19 +80,18 @@ class SharedNoise(Noise):
         own = self._base.assess(contrasts)[0]
         # Sharing never lowers the variance, so the guards of the independent model still hold.
         variance = np.maximum(self._own_share * own + quadratic_forms(contrasts, self._shared), own)
-        if self._sandwich is not None:
-            variance = np.maximum(variance, quadratic_forms(contrasts, self._sandwich))
-        by_cell = self.covariance.diagonal(), np.ones(len(self._pooled_df)), self._pooled_df
-        return variance, np.minimum(satterthwaite(contrasts**2, *by_cell), self._df)
+        variance = np.maximum(variance, quadratic_forms(contrasts, self.sandwich))
+        df = satterthwaite(contrasts**2, self.covariance.diagonal(), self.df, self.pooled_df)
+        return variance, np.minimum(df, self._free)
 
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
         terms, w = self._terms, self._rows.w
-        total = csr_array((np.ones(len(w)), (terms.of_row, np.arange(len(w)))))
-        loads = (total @ (adjustment.influence * (terms.load / w)[:, None])).T
+        total = partial(sums_by, terms.of_row)
+        loads = total(adjustment.influence * (terms.load / w)[:, None]).T
         between = self._covariance_of(loads) + (loads * self._own_share * terms.variance) @ loads.T
         # Comparisons within a term are untouched by what its rows share.
-        mean = total @ adjustment.influence / (total @ w)[:, None]
+        mean = total(adjustment.influence) / total(w)[:, None]
         residual = adjustment.residual / np.sqrt(1 - np.minimum(adjustment.leverage, 0.9))
         apart = adjustment.influence - mean[terms.of_row] * w[:, None]
-        within = total @ adjustment.scores(residual, apart)
-        return between + within.T @ within, self._df
+        within = total(adjustment.scores(residual, apart))
+        return between + within.T @ within, self._free

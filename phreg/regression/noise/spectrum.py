@@ -20,7 +20,7 @@ _AUTOCORRELATIONS = 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.95, 1.0
 _FILTERS = (0, 1), (-0.4, 0.5), (0.2, 0.15), (0.5, 0.1)  # a second AR(1), and its prior weight
 _WHITE_VARIANCES = 0.3, 1, 3, 10, 30, 100, 400, 2000  # over the AR(1)'s innovation variance
 _ODDS = 0.05
-_CAUTION = 0.7  # the posterior quantile of the spectrum that is used
+_CAUTION = 0.6  # the posterior quantile of the spectrum that is used
 _EXCESS_SD = 1.5  # of the log of a series' roughness over what its replicates imply
 
 

@@ -13,7 +13,7 @@ from phreg.inputs.options import check_choice
 from phreg.inputs.regression import RegressionData
 from phreg.regression.curve.slope import SlopeCurve
 from phreg.regression.curve.turns import Turn
-from phreg.regression.fit import EVERYWHERE, Fit, Reading, Region
+from phreg.regression.fit import EVERYWHERE, Curve, Fit, Reading, Region
 from phreg.regression.multiscale.evidence import Stretch
 from phreg.regression.paper.bound import Bound
 from phreg.regression.prepare.covariates import NO_COEFFICIENTS
@@ -53,10 +53,9 @@ def fit_paper(
         cells.x, cells.x, centred, cells.weight, bandwidth, options.kernel, options.truncate
     )[1]
     slope[np.abs(slope) * bandwidth < 1e-14 * np.abs(cells.y).max()] = 0  # round-off
-    curve = SlopeCurve(cells.x, np.zeros(len(cells), int), slope, np.full(len(cells), np.nan))
-    return PaperFit(
-        data, alpha, bandwidth, cells, 0.0, curve, NO_COEFFICIENTS, None, "none", options
-    )
+    slopes = SlopeCurve(cells.x, np.zeros(len(cells), int), slope, np.full(len(cells), np.nan))
+    curve = Curve(bandwidth, cells, cells.x, slopes)
+    return PaperFit(data, alpha, cells, curve, 0.0, NO_COEFFICIENTS, None, "none", options)
 
 
 def _sorted_rows(data: RegressionData) -> Rows:
@@ -88,7 +87,7 @@ class PaperFit(Fit):
         return self._estimate(x)[0]
 
     def _estimate(self, x: Floats) -> tuple[Floats, Floats]:
-        cells, kernel, truncate = self.curve_cells, self.options.kernel, self.options.truncate
+        cells, kernel, truncate = self.cells, self.options.kernel, self.options.truncate
         return nadaraya_watson(x, cells.x, cells.y, cells.weight, self.bandwidth, kernel, truncate)
 
     def _z(self, region: Region, limit: float) -> float:
@@ -172,7 +171,7 @@ class PaperFit(Fit):
             # Section 5.3 judges both flanks by one z.
             z = min(self._z(flank, shorter) for flank in flanks)
             if before[1][0] >= 0 >= after[0][0] and shorter > _SIGNIFICANT_LENGTH * z:
-                found.append(Turn(sign, point, lower, upper, np.nan))
+                found.append(Turn(sign, point, lower, upper, np.nan, lower, upper))
         return found
 
     def _critical_points(self, region: Region) -> list[tuple[int, float]]:

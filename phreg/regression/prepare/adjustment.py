@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phreg._arrays import Floats, Ints, cross
+from phreg._arrays import Floats, Ints, cross, sums_by
 from phreg.inputs.design import ALWAYS_BENDS, MAY_BEND
 from phreg.inputs.regression import RegressionData
 from phreg.regression.prepare.bends import Bends, curved, spline_knots
@@ -20,7 +20,7 @@ from phreg.regression.prepare.pilot import Step, maximise
 from phreg.regression.prepare.sweep import Nuisance
 from phreg.smoothing.cells import Rows
 
-_BEND_LEVEL = 0.01  # of each test; benchmarks/outcomes.py shows that a missed bend does no harm
+_BEND_LEVEL = 0.01  # of each test; benchmarks/outcomes.py measures the error rate that results
 _TEST_KNOTS = 4
 _INDEX_STEPS = 3
 _ROWS_FOR_A_START = 60_000
@@ -50,6 +50,8 @@ class Adjustment:
         The matrix that takes the coefficients to the covariates' average slopes.
     n_spent
         The number of coefficients and absorbed levels.
+    level_weights
+        For each absorbed factor, the total weight of each level.
     """
 
     family: Family
@@ -60,6 +62,7 @@ class Adjustment:
     leverage: Floats
     slopes: Floats
     n_spent: int
+    level_weights: tuple[Floats, ...]
 
     @property
     def residual(self) -> Floats:
@@ -92,7 +95,8 @@ class Adjustment:
         nuisance = Nuisance.of(rows.x, knots, factors, penalised=linked)
         refuse_collinear(data, rows, centred, nuisance)
         whole = rough = _Problem(family, nuisance, centred)
-        if (skip := len(rows) // _ROWS_FOR_A_START) > 1 and not factors:
+        skip = len(rows) // _ROWS_FOR_A_START
+        if skip > 1 and not factors and (linked or len(centre) > 1):
             few = Rows(rows.x[::skip], rows.y[::skip], rows.w[::skip])
             own = knots if linked else knots_by_rows(few, centred[::skip])
             line = Nuisance.of(few.x, own, [], penalised=linked)
@@ -113,7 +117,8 @@ class Adjustment:
         influence *= weight[:, None]
         leverage = step.sweep.leverage() + np.einsum("ij,ij->i", influence, step.free)
         n_spent = len(weights) + sum(len(own) - 1 for own in levels)
-        return cls(family, step, effects, y, influence, leverage, slopes, n_spent)
+        totals = tuple(sums_by(factors[k], weight) for k in np.argsort(by_size))
+        return cls(family, step, effects, y, influence, leverage, slopes, n_spent, totals)
 
 
 def _average_slopes(step: Step, centred: Floats, bends: Bends) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from phreg._arrays import Floats, Ints, cross
+from phreg._arrays import Floats, Ints, cross, sums_by
 from phreg.regression.prepare.families import Family, Working
 from phreg.regression.prepare.sweep import Nuisance, Sweep
 
@@ -73,7 +73,7 @@ class Step:
         if not scores.size:
             return 1.0
         if clusters is not None:
-            scores = np.column_stack([np.bincount(clusters, column) for column in scores.T])
+            scores = sums_by(clusters, scores)
         total = scores.sum(axis=0)
         return float(chdtrc(len(total), total @ _inverse(scores.T @ scores) @ total))
 

@@ -1,6 +1,7 @@
 """The rows in order of x, centred and adjusted for the covariates."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Prepared:
         count = np.maximum(np.round(cells.weight * _COINS), 1).astype(int)
         return replace(cells, start=count.cumsum() - count, count=count)
 
-    @property
+    @cached_property
     def evenly_spaced(self) -> bool:
         """Whether most steps between distinct x are alike, as those between months are."""
         x = self.rows.x
@@ -87,7 +88,7 @@ def prepare(data: RegressionData) -> Prepared:
     if data.covariates is not None or data.absorbed or linked:
         adjustment = Adjustment.of(data, order, rows, clusters)
         rows = Rows(x, adjustment.y, weight)
-    counting_variance, baseline = _counting_variance(data, order), None
+    counting_variance, baseline = None if linked else _counting_variance(data, order), None
     if adjustment is not None and linked:
         weight = adjustment.step.working.weight
         mean, round_off = float(np.average(rows.y, None, weight)), 1e-9

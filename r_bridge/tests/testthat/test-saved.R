@@ -51,7 +51,11 @@ test_that("what format 1 cannot supply asks for a refit", {
   flat <- kinds$flat$fit
   expect_error(monotonicity(flat)$p.value, "Refit")
   expect_error(convexity(flat, c(10, 90))$p.value, "Refit")
-  expect_lt(monotonicity(kinds$plain$fit)$p.value, 0.001)
+  plain <- kinds$plain$fit
+  expect_lt(monotonicity(plain)$p.value, 0.001)
+  for (size in c(curve_band, inflections)) expect_error(size(plain), "Refit")
+  expect_error(barcode(plain, certified = TRUE), "Refit")
+  expect_error(predict(plain, se.fit = TRUE), "Refit")
 })
 
 test_that("an upgraded fit has the fields of a new one", {
@@ -59,6 +63,7 @@ test_that("an upgraded fit has the fields of a new one", {
   same <- function(kind, new) {
     old <- phreg:::current(kinds[[kind]]$fit)
     expect_setequal(names(old), names(new))
+    new$record[c("errors", "windows")] <- NULL
     expect_equal(fields(old$record), fields(new$record))
   }
   same("dates", ph_regression(y ~ x, transform(hill, x = .Date(x))))

@@ -1,0 +1,86 @@
+"""Intervals for the true curve, by robust bias correction (Calonico, Cattaneo and Farrell, 2018).
+
+They rest on a local quadratic and its own variance, at the bandwidth that the data choose for
+the local line, whatever bandwidth the curve is drawn at.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from phreg._arrays import Floats
+from phreg.regression.curve.level import Smoother
+from phreg.regression.noise.errors import Errors, Spread
+from phreg.regression.prepare.sweep import line_basis
+
+# Shares of that bandwidth. What bias is left at a narrow peak hurts an interval for one value more
+# than a band, whose critical value is larger (benchmarks/sizes.py).
+_FOR_A_BAND, _FOR_ONE_VALUE = 0.9, 0.7
+
+
+class Band(NamedTuple):
+    """Limits that hold at all `x` at once, and are joined by straight lines."""
+
+    x: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class TrueCurve:
+    """The curve of the cell means. If it is `relative`, only its differences are identified."""
+
+    smoother: Smoother
+    errors: Errors
+    relative: bool = False
+
+    @cached_property
+    def nodes(self) -> Floats:
+        """Where the quadratic is evaluated. Between far-apart x it would swing."""
+        support = self.smoother.support
+        return np.unique(np.r_[support.lower, self.smoother.cells.x, support.upper])
+
+    @cached_property
+    def pointwise(self) -> Floats:
+        """The matrix that takes the cell means to the curve at the nodes."""
+        return self._weights(_FOR_ONE_VALUE)
+
+    def band(self, alpha: float, reference: float | None = None) -> Band:
+        """A simultaneous band for the curve, less its value at any `reference`."""
+        x, weights = self.nodes, self._weights(_FOR_A_BAND)
+        if reference is not None:
+            x = np.union1d(x, reference)
+            weights = line_basis(x, self.nodes) @ weights
+            weights = weights - weights[x.searchsorted(reference)]
+        centre, (below, above) = (
+            weights @ self.smoother.cells.y,
+            self.errors.margins(weights, alpha),
+        )
+        return Band(x, centre - below, centre + above)
+
+    def change(self, a: float, b: float) -> tuple[Floats, Spread]:
+        """The curve at b less that at a."""
+        contrast = np.diff(line_basis(np.array([a, b]), self.nodes) @ self.pointwise, axis=0)
+        return contrast @ self.smoother.cells.y, self.errors.of(contrast)
+
+    def at(self, x: Floats, columns: Floats | None) -> tuple[Floats, Spread]:
+        """The curve, and its uncertainty with that of the effects of the covariates' `columns`."""
+        errors, weights, k = self.errors, self.pointwise, self.errors.effect_root.shape[1]
+        (variance, df), loads = errors.noise_of(weights), weights @ errors.shared
+        variance += np.square(loads[:, k:]).sum(axis=1)
+        between = line_basis(x, self.nodes)
+        loads = between @ loads[:, :k]
+        if columns is not None:
+            loads -= (columns - errors.effect_centre) @ errors.effect_root
+        variance = between @ variance + np.square(loads).sum(axis=1)
+        spread = Spread(np.sqrt(variance), between @ df, between @ errors.drift_of(weights))
+        return between @ (weights @ self.smoother.cells.y), spread
+
+    def _weights(self, share: float) -> Floats:
+        narrower = replace(self.smoother, bandwidth=share * self.smoother.bandwidth)
+        weights, mass = narrower.polynomial(self.nodes, 2, 0), self.smoother.cells.weight
+        return weights - mass / mass.sum() if self.relative else weights

@@ -1,0 +1,120 @@
+"""The sentences that open a summary, written so that they could go into a paper."""
+
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from phreg.regression import sizes
+from phreg.regression.curve.support import bulk
+from phreg.regression.curve.turns import Turn
+from phreg.regression.fit import Fit
+from phreg.regression.multiscale.evidence import Stretch
+from phreg.report.text import counted, listed, show_interval, show_level, state_pvalue
+
+_MOST_TURNS_TOLD = 3
+_VERBS, _KINDS = {1: "rises", -1: "falls"}, {1: "peak", -1: "valley"}
+_SUBJECTS = {"binomial": "the log odds of {}", "poisson": "the rate of {}", "cox": "the hazard"}
+
+
+def lead(fit: Fit, legs: list[Stretch]) -> str:
+    """Where the curve rises and falls, where it turns, and by how much it changes."""
+    data, turns = fit.data, fit.all_turns
+    subject = _SUBJECTS.get(data.family, "the mean of {}").format(data.response)
+    opening = f"{_adjusted(fit)}{subject}"
+    opening = opening[0].upper() + opening[1:]
+    if len(turns) > _MOST_TURNS_TOLD:
+        return f"{opening} rises and falls repeatedly with {data.axis.name}. {_extremes(fit)}"
+    if not turns:
+        return f"{opening} {_without_turns(fit, legs)} {state_change(fit, *_ends(fit, legs))}."
+    verbs = ", then ".join(_VERBS[s] for s in (*(turn.sign for turn in turns), -turns[-1].sign))
+    pvalue = state_pvalue(max(turn.pvalue for turn in turns))
+    places = [
+        f"a {_KINDS[turn.sign]} at {_place(fit, turn, k == 0)}" for k, turn in enumerate(turns)
+    ]
+    start, end = _ends(fit, legs)
+    stops = pairwise([start, *(turn.location for turn in turns), end])
+    names = [*(f"the {_KINDS[turn.sign]}" for turn in turns), _show(fit, end)]
+    origins = [_show(fit, start)] + ["there"] * len(turns)
+    changes = [
+        f"{'by ' * (not fit.link.ratio)}{_size(fit, *ends, False)} from {origin} to {name}"
+        for ends, origin, name in zip(stops, origins, names, strict=True)
+    ]
+    amount = f"The {fit.link.ratio} is" if fit.link.ratio else "It changes"
+    return (
+        f"{opening} {verbs} with {data.axis.name} ({pvalue}). It has {listed(places)}. "
+        f"{amount} {listed(changes)}."
+    )
+
+
+def state_change(fit: Fit, a: float, b: float) -> str:
+    """Say how much the curve changes between two points."""
+    amount = f"the {fit.link.ratio} is" if fit.link.ratio else "the mean changes by"
+    return f"From {_show(fit, a)} to {_show(fit, b)} {amount} {_size(fit, a, b, True)}"
+
+
+def state_turns(signs: list[int]) -> str:
+    """Count the peaks and valleys in words."""
+    counts = [counted(signs.count(sign), kind) for sign, kind in _KINDS.items() if sign in signs]
+    return f"at least {listed(counts)}" if signs else "no peak or valley is shown"
+
+
+def _adjusted(fit: Fit) -> str:
+    data = fit.data
+    names = [*data.covariate_names, *(factor.name for factor in data.absorbed)]
+    plain = len(names) <= 3 and not any("[" in name for name in names)
+    return f"Adjusted for {listed(names) if plain else 'the covariates'}, " * bool(names)
+
+
+def _without_turns(fit: Fit, legs: list[Stretch]) -> str:
+    reading, name = fit.read_slope(), fit.data.axis.name
+    pvalue = state_pvalue(reading.pvalue)
+    if not legs:
+        return f"is not shown to rise or fall with {name} ({pvalue})."
+    sign, span = legs[0].sign, f"{_show(fit, legs[0].lower)} and {_show(fit, legs[-1].upper)}"
+    other = f"no {_VERBS[-sign][:-1]} is shown"
+    if reading.verdict == "non-monotone":
+        other = f"it also {_VERBS[-sign]} somewhere, but which comes first is not shown"
+    return f"{_VERBS[sign]} with {name} ({pvalue}), most clearly between {span}; {other}."
+
+
+def _extremes(fit: Fit) -> str:
+    turns = fit.all_turns
+    heights = fit.level(np.array([turn.location for turn in turns]))
+    signs = np.array([turn.sign for turn in turns])
+    peak, valley = (turns[np.where(signs == s, s * heights, -np.inf).argmax()] for s in (1, -1))
+    return (
+        f"It has {state_turns(signs.tolist())}, with the highest peak at "
+        f"{_place(fit, peak, True)} and the lowest valley at {_place(fit, valley, False)}. "
+        f"{state_change(fit, valley.location, peak.location)}."
+    )
+
+
+def _ends(fit: Fit, legs: list[Stretch]) -> tuple[float, float]:
+    """The 5th and 95th percentiles of x, or further out if the outermost evidence lies there."""
+    x, runs = fit.data.x, [list(run) for _, run in groupby(legs, lambda leg: leg.sign)]
+    before = np.mean(x <= runs[0][-1].upper) if legs else 1
+    after = np.mean(x >= runs[-1][0].lower) if legs else 1
+    shares = min(0.05, before / 2), 1 - min(0.05, after / 2)
+    start, end = np.quantile(x, shares, method="nearest")
+    inside = start < end and all(start < turn.location < end for turn in fit.all_turns)
+    return (start, end) if inside else fit.extent
+
+
+def _size(fit: Fit, a: float, b: float, labelled: bool) -> str:
+    estimate, lower, upper = (float(fit.contrast(own)[0]) for own in sizes.change(fit, a, b)[0])
+    label = f"{show_level(fit.alpha)} CI " * labelled
+    if fit.link.ratio:
+        return f"{estimate:.3g} ({label}{lower:.3g} to {upper:.3g})"
+    return show_interval(estimate, lower, upper, label)
+
+
+def _place(fit: Fit, turn: Turn, labelled: bool) -> str:
+    span = min(np.ptp(fit.extent), 20 * (turn.upper - turn.lower))
+    at, lower, upper = (
+        fit.data.axis.show(x, span, s) for x, s in zip(turn[1:4], (0, -1, 1), strict=True)
+    )
+    return f"{at} ({f'{show_level(fit.alpha)} CI ' * labelled}{lower} to {upper})"
+
+
+def _show(fit: Fit, x: float) -> str:
+    return fit.data.axis.show(x, bulk(fit.cells))

@@ -1,0 +1,246 @@
+"""The numbers of a fit, in the user's units and tables: coefficients, predictions and sizes."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phreg._arrays import Bools, Floats
+from phreg.inputs.design import as_table
+from phreg.inputs.options import check_choice, check_positive
+from phreg.inputs.outcome import as_days
+from phreg.regression import sizes
+from phreg.regression.display.lead import state_change
+from phreg.regression.fit import Fit
+from phreg.regression.verdicts import Change, Prediction
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitEstimates:
+    """The part of `PHRegressionResults` that estimates, rather than tests."""
+
+    _fit: Fit
+
+    @property
+    def method(self) -> str:
+        """The method that was used."""
+        return self._fit.method
+
+    @property
+    def family(self) -> str:
+        """The model: "gaussian", "binomial", "poisson" or "cox"."""
+        return self._fit.data.family
+
+    @property
+    def alpha(self) -> float:
+        """The chance of any false claim about slope; and likewise for bends."""
+        return self._fit.alpha
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return len(self._fit.data.y)
+
+    @property
+    def bandwidth(self) -> Any:
+        """The kernel's scale for the curve, its slope and its barcode, in the units of x.
+
+        Where x is sparse the kernel is wider than this.
+        """
+        return self._fit.data.axis.decode_width(self._fit.bandwidth)
+
+    @property
+    def cov_type(self) -> str:
+        """The noise model that was used: "robust", "serial" or "cluster"; the paper has none.
+
+        Rows that share an effect at each x, or at each time, count as clusters.
+        """
+        return self._fit.cov_type
+
+    @property
+    def params(self) -> pd.Series:
+        """The covariates' coefficients, on the curve's scale; a bent effect's average slope."""
+        return self.coefficients()["estimate"].rename(None)
+
+    @property
+    def bse(self) -> pd.Series:
+        """The standard errors of `params`."""
+        return self.coefficients()["std_error"].rename(None)
+
+    @property
+    def fittedvalues(self) -> pd.Series:
+        """`predict` at each row used, with the data's index."""
+        return pd.Series(self._fit.fitted(), self._fit.data.index)
+
+    @property
+    def resid(self) -> pd.Series:
+        """The response less `fittedvalues`; for a Cox model, the martingale residuals."""
+        return pd.Series(self._fit.residuals(), self._fit.data.index)
+
+    def coefficients(self) -> pd.DataFrame:
+        """Tabulate the covariates' coefficients.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``estimate, std_error, statistic, pvalue, lower, upper``, indexed by term.
+        """
+        columns = ["estimate", "std_error", "statistic", "pvalue", "lower", "upper"]
+        index = pd.Index(self._fit.data.covariate_names, dtype=str, name="term")
+        return pd.DataFrame(self._fit.coefficients.table(self.alpha), index, columns)
+
+    def conf_int(self) -> pd.DataFrame:
+        """Give the ``lower`` and ``upper`` confidence limits of `params`, at the fit's alpha.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        return self.coefficients()[["lower", "upper"]]
+
+    def cov_params(self) -> pd.DataFrame:
+        """Give the covariance matrix of `params`.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        terms = self.params.index
+        return pd.DataFrame(self._fit.coefficients.covariance.copy(), terms, terms)
+
+    def predict(self, new_data: Any = None) -> pd.Series:
+        """Evaluate the mean response at new rows; for a Cox model, the hazard over a typical row's.
+
+        Parameters
+        ----------
+        new_data : DataFrame or array_like, optional
+            The formula's variables, or values laid out like ``exog``. By default, the rows used.
+            With no column for it, the exposure is 1 and an absorbed effect is average.
+
+        Returns
+        -------
+        pandas.Series
+            One value a row: NaN where an input is missing, or x is beyond the data or in a gap.
+        """
+        index, complete, rows = self._rows(new_data)
+        predicted = np.full(len(index), np.nan)
+        predicted[complete] = self._fit.predict(*rows)
+        return pd.Series(predicted, index)
+
+    def get_prediction(self, new_data: Any = None) -> Prediction:
+        """Predict as `predict` does, with standard errors and intervals.
+
+        Parameters
+        ----------
+        new_data : DataFrame or array_like, optional
+
+        Returns
+        -------
+        Prediction
+            Its ``summary_frame()`` has statsmodels' columns.
+        """
+        index, complete, rows = self._rows(new_data)
+        self._fit.truth  # noqa: B018  (a fit that has no errors is refused here, not later)
+        return Prediction(index, complete, partial(sizes.predictions, self._fit, *rows), self.alpha)
+
+    def curve(self, at: Any = None, reference: Any = None) -> pd.DataFrame:
+        """Tabulate the curve inside a band that holds the true curve at all x at once.
+
+        Parameters
+        ----------
+        at : scalar or array_like, optional
+            Points with data around them; by default a grid over the data.
+        reference : scalar, optional
+            Give the difference from the curve at this x; under a link, the ratio.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``x, estimate, lower, upper``. With no reference they are on the scale of
+            `predict`, with the covariates' effect at its mean and an exposure of 1.
+        """
+        fit = self._fit
+        x = fit.slope.x if at is None else fit.points(at, "at")
+        if reference is None:
+            ends = map(fit.link.inverse, sizes.band(fit, x))
+        else:
+            ends = map(fit.contrast, sizes.band(fit, x, fit.point(reference, "reference")))
+        return curve_table(fit, x, *ends)
+
+    def change(self, a: Any, b: Any) -> Change:
+        """Estimate the curve at `b` less the curve at `a`; under a link, their ratio.
+
+        Parameters
+        ----------
+        a, b : scalar
+            The interval is for points chosen in advance. For many, use `curve` with a reference.
+
+        Returns
+        -------
+        Change
+        """
+        fit = self._fit
+        start, end = fit.point(a, "a"), fit.point(b, "b")
+        interval, pvalue = sizes.change(fit, start, end)
+        estimate, lower, upper = (float(fit.contrast(own)[0]) for own in interval)
+        return Change(estimate, lower, upper, pvalue, state_change(fit, start, end))
+
+    def plateaus(self, tolerance: float) -> pd.DataFrame:
+        """Find the stretches over which the curve is shown to change by less than `tolerance`.
+
+        Parameters
+        ----------
+        tolerance : float
+            In the units of the response; under a link, a log ratio such as ``np.log(1.2)``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``lower, upper``. All the rows hold at once. Stretches shorter than a tenth of
+            the range of x are left out.
+        """
+        ends = sizes.plateaus(self._fit, check_positive(tolerance, "tolerance")).T
+        decode = self._fit.data.axis.decode
+        return pd.DataFrame({"lower": decode(ends[0]), "upper": decode(ends[1])})
+
+    def derivative(self, order: int = 1) -> pd.DataFrame:
+        """Tabulate the slope, or the second derivative, wherever there are data.
+
+        Parameters
+        ----------
+        order : {1, 2}
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns ``x, estimate, lower, upper``. The band holds the derivative, as smoothed at
+            `bandwidth` (1.5 times it for order 2), at all x at once. The paper's method has no
+            band, and gives NaN.
+        """
+        check_choice(order, "order", (1, 2))
+        curve = self._fit.slope if order == 1 else self._fit.bend()
+        ends = curve.slope - curve.half_width, curve.slope + curve.half_width
+        return curve_table(self._fit, curve.x, curve.slope, *ends)
+
+    def _rows(self, new_data: Any) -> tuple[pd.Index, Bools, tuple[Any, ...]]:
+        """The index, which rows are complete, and those as `Fit.predict` takes them."""
+        data = self._fit.data
+        if new_data is None:
+            return data.index, np.ones(len(data.x), bool), self._fit.own_rows
+        index, complete, x, covariates = data.design.read(new_data)
+        table = as_table(new_data)
+        codes = [
+            f.codes_of(table[f.name][complete]) if f.name in table else None for f in data.absorbed
+        ]
+        exposure = (
+            as_days(table[data.exposure_name][complete]) if data.exposure_name in table else 1
+        )
+        return index, complete, (data.axis.encode(x), covariates, codes, exposure)
+
+
+def curve_table(fit: Fit, x: Floats, *columns: Floats) -> pd.DataFrame:
+    """Tabulate estimates and their limits along x."""
+    values = dict(zip(("estimate", "lower", "upper"), columns, strict=True))
+    return pd.DataFrame({"x": fit.data.axis.decode(x)} | values)

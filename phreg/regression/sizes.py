@@ -1,0 +1,130 @@
+"""How high the true curve is and how much it changes, on the scale of the link.
+
+Each estimate is read off the drawn curve. Its interval is the bias-corrected one, stretched to
+hold that estimate.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from phreg._arrays import Floats, Ints, sums_by
+from phreg.regression.curve.support import bulk
+from phreg.regression.curve.truth import Band
+from phreg.regression.fit import Fit
+from phreg.regression.noise.base import Pool
+
+_SHORTEST_PLATEAU = 0.1  # of the range of x, since any curve changes little over a short stretch
+_ROWS_IN_A_TAIL = 5  # with fewer, a quantile of the residuals is rougher than Student's
+
+
+class Interval(NamedTuple):
+    """Estimates with their confidence limits."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+    @classmethod
+    def around(cls, estimate: Floats, lower: Floats, upper: Floats) -> "Interval":
+        return cls(estimate, np.minimum(lower, estimate), np.maximum(upper, estimate))
+
+
+def band(fit: Fit, x: Floats, reference: float | None = None) -> Interval:
+    """The curve, less its value at any reference, inside a band that holds at all x at once."""
+    nodes, lower, upper = fit.truth.band(fit.alpha, reference)
+    estimate, shift = fit.level(x), fit.mean
+    if reference is not None:
+        estimate, shift = (
+            np.where(x == reference, 0, estimate - fit.level(np.array([reference]))),
+            0,
+        )
+    return Interval.around(estimate, *(np.interp(x, nodes, end) + shift for end in (lower, upper)))
+
+
+def change(fit: Fit, a: float, b: float) -> tuple[Interval, float]:
+    """The curve at b less that at a, and the p-value of no change."""
+    (centre, spread), estimate = fit.truth.change(a, b), np.diff(fit.level(np.array([a, b])))
+    below, above = spread.margins(fit.alpha / 2)
+    return Interval.around(estimate, centre - below, centre + above), float(
+        spread.pvalue(centre)[0]
+    )
+
+
+def plateaus(fit: Fit, tolerance: float) -> Floats:
+    """The ends of the stretches over which the band fits within a strip of the given height."""
+    truth = replace(fit.truth, relative=True)
+    whole, support, found = truth.band(fit.alpha), truth.smoother.support, []
+    for lower, upper in zip(support.lower, support.upper, strict=True):
+        piece = (whole.x >= lower) & (whole.x <= upper)
+        own = Band(*(column[piece] for column in whole))
+        found += _flat_stretches(own, tolerance, _SHORTEST_PLATEAU * bulk(fit.cells))
+    return np.array(found).reshape(-1, 2)
+
+
+def _flat_stretches(band: Band, tolerance: float, shortest: float) -> list[tuple[float, float]]:
+    """The longest, and then those on either side of it."""
+    x, lower, upper = band
+    later = np.triu(np.ones((len(x), len(x)), bool))
+    highest = np.maximum.accumulate(np.where(later, upper, -np.inf), axis=1)
+    lowest = np.minimum.accumulate(np.where(later, lower, np.inf), axis=1)
+    length = np.where(later & (highest - lowest < tolerance), x - x[:, None], 0)
+    if length.max() < shortest:
+        return []
+    first, last = np.unravel_index(length.argmax(), length.shape)
+    before, after = (
+        _flat_stretches(Band(x[part], lower[part], upper[part]), tolerance, shortest)
+        for part in (slice(first + 1), slice(last, None))
+    )
+    return [*before, (x[first], x[last]), *after]
+
+
+def predictions(
+    fit: Fit,
+    x: Floats,
+    covariates: Floats | None,
+    codes: list[Ints | None],
+    exposure: Floats | float,
+    alpha: float,
+) -> dict[str, Floats]:
+    """statsmodels' columns for new rows, on the response's scale; NaN where `Fit.predict` is."""
+    truth, effects, effect = fit.truth, fit.coefficients.effects, fit.effect(covariates, codes)
+    x = np.where(fit.has_data_at(x), x, np.nan)
+    columns = None if covariates is None else effects.bends.columns(covariates - effects.centre)
+    centre, spread = truth.at(x, columns)
+    variance = spread.se**2
+    for levels, own in zip(truth.errors.level_variances, codes, strict=True):
+        variance += 0 if own is None else levels[own]
+    centre += fit.mean + effect
+    below, above = spread._replace(se=np.sqrt(variance)).margins(alpha / 2)
+    estimate = fit.level_or_nan(x) + effect
+    mean, lower, upper = (
+        fit.link.inverse(own) * exposure
+        for own in Interval.around(estimate, centre - below, centre + above)
+    )
+    se = np.sqrt(variance) * fit.link.gain(estimate) * exposure
+    table = {"mean": mean, "mean_se": se, "mean_ci_lower": lower, "mean_ci_upper": upper}
+    if fit.data.family != "gaussian":
+        return table
+    of_rows, tails = _spread_of_rows(fit, x, alpha)
+    low, high = (mean + tail * np.sqrt(of_rows + variance) for tail in tails)
+    return table | {"obs_ci_lower": np.minimum(low, lower), "obs_ci_upper": np.maximum(high, upper)}
+
+
+def _spread_of_rows(fit: Fit, x: Floats, alpha: float) -> tuple[Floats, Floats]:
+    """The variance at x of a row of average weight, and the quantiles of standardised rows."""
+    data, cells, pool = fit.data, fit.cells, Pool(fit.cells)
+    residual = fit.residuals()
+    if data.weights is not None:
+        residual = residual * np.sqrt(data.weights / data.weights.mean())
+    spent = len(fit.coefficients.effects.weights) + sum(len(f.levels) for f in data.absorbed)
+    free = max(len(residual) - spent - 1, 1)
+    cell = cells.lower.searchsorted(data.x, "right") - 1
+    variance = pool.sum(sums_by(cell, residual**2)) / pool.sum(cells.count * 1.0)
+    shares = np.array([alpha / 2, 1 - alpha / 2])
+    tails = stdtrit(free, shares)
+    if len(residual) * alpha / 2 >= _ROWS_IN_A_TAIL:
+        tails = np.quantile(residual / np.sqrt(variance[cell] + 1e-300), shares, method="weibull")
+    return np.interp(x, cells.x, variance) * len(residual) / free, tails
