@@ -25,6 +25,7 @@ nav:
   - inputs.md
   - outcomes.md
   - Where, and by how much: sizes.md
+  - Groups: groups.md
   - Vignettes:
       - vignettes/first_analysis.md
       - vignettes/paper_examples.md

@@ -17,7 +17,7 @@ from phreg import TopologicalKDE
 from phreg.kde.bumps import Bumps
 from phreg.smoothing.kde import BinnedKDE
 from phreg.smoothing.plug_in import sheather_jones
-from phreg.topology import bottleneck_matrix, line_persistence
+from phreg.topology import bottleneck, line_persistence
 
 Row = dict[str, Any]
 
@@ -78,7 +78,7 @@ def line_trial(truth: Mixture, n: int, rng: np.random.Generator) -> list[list[fl
         np.array([[sheather_jones(sample[:, 0]) ** 2]]),
     ):
         bumps = Bumps.of(sample, matrix)
-        distance = bottleneck_matrix([np.column_stack((bumps.birth, bumps.death)), true_bars])[0, 1]
+        distance = bottleneck(np.column_stack((bumps.birth, bumps.death)), true_bars)
         counts = len(bumps.birth), bumps.significant.sum()
         outcomes.append(
             [squared_error(truth, sample, matrix), distance, *np.equal(counts, truth.n_modes)]

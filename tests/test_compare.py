@@ -30,7 +30,8 @@ def test_table_holds_every_group(sites):
     assert table["peak"][:2].tolist() == pytest.approx([0.5, 0.5], abs=0.1)
     assert "at least 8" in table.loc["tiny", "note"]
     assert "4 of 5 fitted" in str(pickle.loads(pickle.dumps(comparison)).summary())
-    assert len(comparison.plot().axes) == 4
+    (overlay,) = comparison.plot().axes
+    assert [text.get_text() for text in overlay.get_legend().texts] == list(comparison)
     with pytest.raises(KeyError, match="at least 8"):
         comparison["tiny"]
 

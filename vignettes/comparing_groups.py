@@ -1,36 +1,35 @@
 # %% [markdown]
 # # Comparing groups
 #
-# **Does milk protein fall after calving on every diet?** Fit each diet, with cows as clusters.
-# The 5% error rate covers the three diets together.
+# **Does diet change the protein in milk, and does it change how that runs after calving?** A
+# verdict for each diet cannot say: one may be significant and another not, with no difference
+# between them. So test the curves against each other, with cows as clusters.
 
 # %%
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
-
 from phreg import compare_curves, datasets
 
 milk = datasets.load("milk")
-diets = compare_curves("protein ~ Time", milk, by="Diet", groups="Cow", bandwidth=1.5)
+diets = compare_curves("protein ~ Time", milk, by="Diet", groups="Cow")
 print(diets.summary())
 diets.plot()
 
 # %% [markdown]
-# Each group's fit is an ordinary result. One shared bandwidth makes the barcodes comparable, and
-# the distances between them go straight into scipy's clustering.
+# The curves are not equal, but they may be parallel. **Where do they differ, and by how much?**
+# The band and the p-values hold over all three pairs of diets, so the pair can be chosen now.
 
 # %%
+gap = diets.difference("barley", "lupins")
+print(gap.summary())
+gap.plot()
+
+# %% [markdown]
+# **Does the gap grow?** That is the same test of slope as for one curve. Each group's own fit is
+# an ordinary result.
+
+# %%
+print(gap.monotonicity())
 print(diets["lupins"].monotonicity().evidence)
-print(diets.distances.round(3))
-clusters = fcluster(linkage(squareform(diets.distances)), 2, "maxclust")
-print(dict(zip(diets, clusters.tolist(), strict=True)))
 
 # %% [markdown]
-# The distances describe and do not test. Set them against the uncertainty of one barcode:
-
-# %%
-print(diets["lupins"].conf_set())
-
-# %% [markdown]
-# **Conclusion.** On every diet protein falls in the first weeks, and no recovery is shown. The
-# shapes are no further apart than their noise.
+# **Conclusion.** Cows on barley give milk with more protein than cows on lupins. On every diet
+# protein falls in the first weeks, and the gap between diets is not shown to change.

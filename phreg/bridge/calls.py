@@ -11,6 +11,7 @@ from phreg import DensityModes, TopologicalKDE
 from phreg._arrays import Record
 from phreg.bridge.tables import from_seconds, on_axis, plain_panel, plain_table
 from phreg.inputs.axis import Axis
+from phreg.inputs.columns import CannotFit
 from phreg.inputs.options import check_alpha
 from phreg.inputs.regression import Extras, RegressionData, read_arrays
 from phreg.kde import record as kde_record
@@ -18,7 +19,8 @@ from phreg.modes import record as modes_record
 from phreg.regression import record as curve_record
 from phreg.regression.display.panels import panels
 from phreg.regression.fit import Fit
-from phreg.regression.groups.comparison import CurveComparison
+from phreg.regression.groups.comparison import CurveComparison, distances_between
+from phreg.regression.groups.difference import difference_table
 from phreg.regression.groups.fits import fit_groups
 from phreg.regression.methods import fit_curve
 from phreg.regression.results import PHRegressionResults
@@ -33,24 +35,57 @@ def regression(data: Record, options: Record) -> Record:
     return _regression(fit_curve(rows, **_options(options, rows.axis)))
 
 
-def comparison(
-    whole: Record, groups: list[Record], labels: Any, by: str, options: Record
-) -> Record:
+def comparison(rows: Record) -> Record:
     """Fit a curve to each group."""
-    axis = _regression_data(whole).axis
-    readers = {
-        str(label): (np.size(group["y"]), partial(_regression_data, group, axis))
-        for label, group in zip(np.atleast_1d(labels), groups, strict=True)
-    }
-    fits = fit_groups(readers, (by,), int(whole["n_dropped"]), **_options(options, axis))
-    result = CurveComparison(fits)
+    result = _comparison(rows)
+    panels, shared = result._panels()
+    try:
+        test: Any = plain_table(result.test().reset_index())
+    except CannotFit as error:
+        test = str(error)
     return {
         "summary": str(result.summary()),
         "table": plain_table(result.to_frame()),
-        "distances": result.distances.to_numpy().flatten(),
-        "fits": [_regression(fit) for fit in fits.fitted.values()],
-        "panels": [plain_panel(panel) for panel in fits.panels()],
+        "test": test,
+        "fits": [_regression(own._fit) for own in result.values()],
+        "panels": [plain_panel(panel) for panel in panels],
+        "shared_axes": shared,
     }
+
+
+def difference(rows: Record, first: str, second: str) -> Record:
+    """One group's curve less another's."""
+    result = _comparison(rows).difference(first, second)
+    shifts: Record = {}
+    for kind in (None, "peak", "valley"):
+        try:
+            shifts[kind or "either"] = _plain_answer(result.peak_shift(kind))
+        except ValueError as error:
+            shifts[kind or "either"] = str(error)
+    return {
+        "summary": str(result.summary()),
+        "evidence": plain_table(result.evidence),
+        "band": plain_table(result.curve()),
+        "monotonicity": _plain_answer(result.monotonicity()),
+        "shifts": shifts,
+        "panels": [plain_panel(result.panel())],
+        "record": curve_record.write(result._fit) | {"model": "difference"},
+    }
+
+
+def distances(barcodes: list[Any], n_jobs: Any) -> Any:
+    """The bottleneck distances between barcodes, each a matrix of births and deaths."""
+    return distances_between(barcodes, n_jobs and int(n_jobs), True).flatten()
+
+
+def _comparison(rows: Record) -> CurveComparison:
+    whole = _regression_data(rows["whole"])
+    readers = {
+        str(label): (np.size(group["y"]), partial(_regression_data, group, whole.axis))
+        for label, group in zip(np.atleast_1d(rows["labels"]), rows["groups"], strict=True)
+    }
+    options = _options(rows["options"], whole.axis)
+    return CurveComparison(fit_groups(readers, (rows["by"],), whole.n_dropped, whole, **options))
 
 
 def density(model: str, columns: list[Any], names: Any, options: Record) -> Record:
@@ -76,7 +111,7 @@ def density(model: str, columns: list[Any], names: Any, options: Record) -> Reco
 def ask(record: Record, question: str, options: Record) -> Any:
     """Call a method of a stored result, and flatten its answer."""
     options = _options(options)
-    if record["model"] != "regression":
+    if record["model"] in ("modes", "kde"):
         read: Any = modes_record.read if record["model"] == "modes" else kde_record.read
         return _plain_answer(getattr(read(record), question)(**options))
     fit = curve_record.read(record)
@@ -87,6 +122,8 @@ def ask(record: Record, question: str, options: Record) -> Any:
     for name in options.keys() & {"at", "reference", "a", "b"}:
         points = on_axis(options[name], fit.data.axis)
         options[name] = points if name == "at" or len(points) != 1 else points[0]
+    if record["model"] == "difference" and question == "curve":
+        return _plain_answer(difference_table(fit, **options))
     return _plain_answer(getattr(PHRegressionResults(fit), question)(**options))
 
 
@@ -183,5 +220,6 @@ def _plain_answer(answer: Any) -> Record:
     names = "estimate lower upper verdict statement pvalue n_peaks n_valleys z radius alpha method"
     names += " notes derivative"
     plain = {name: getattr(answer, name) for name in names.split() if hasattr(answer, name)}
+    plain = {name: value for name, value in plain.items() if not isinstance(value, pd.Timedelta)}
     table = answer.evidence if "verdict" in plain else getattr(answer, "centre", answer).to_frame()
     return plain | {"table": plain_table(table)}

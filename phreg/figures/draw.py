@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import ceil, sqrt
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -55,8 +56,27 @@ def draw(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:
         ax.set_yticks([])
     _label(ax, panel)
     if legend and (entries := legend_entries(ax)):
-        ax.legend(entries.values(), entries, **LEGEND_ABOVE)
+        for text in ax.legend(entries.values(), entries, **LEGEND_ABOVE).get_texts():
+            text.set_parse_math(False)
     return ax
+
+
+def draw_grid(panels: list[Panel]) -> Figure:
+    """Draw panels on shared axes, with one legend."""
+    n_columns = len(panels) if len(panels) <= 3 else min(ceil(sqrt(len(panels))), 4)
+    n_rows = ceil(len(panels) / n_columns)
+    figure = new_figure(3.1 * n_columns + 0.5, 2.5 * n_rows + 0.6)
+    axes = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for k, (panel, ax) in enumerate(zip(panels, axes, strict=False)):
+        draw(panel, ax, legend=False)
+        ax.yaxis.label.set_visible(k % n_columns == 0)
+        ax.xaxis.label.set_visible(k + n_columns >= len(panels) or bool(panel.note))
+        ax.tick_params(labelbottom=k + n_columns >= len(panels))
+    for ax in axes[len(panels) :]:
+        ax.remove()
+    if entries := legend_entries(*axes):
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=5, frameon=False)
+    return figure
 
 
 def legend_entries(*axes: Axes) -> dict[str, Any]:

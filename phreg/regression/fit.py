@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -93,6 +93,7 @@ class Fit(ABC):
     coefficients: Coefficients
     baseline: Floats | None
     cov_type: str
+    n_bands: int = field(default=1, kw_only=True)  # that share alpha, as all pairs' differences do
 
     @property
     def extent(self) -> Region:
@@ -183,6 +184,20 @@ class Fit(ABC):
         nodes = np.union1d(by_rank, by_rank[0] + shares * (by_rank[-1] - by_rank[0]))
         return np.interp(x, nodes, self._exact_level(nodes))
 
+    def region(self, region: Any) -> Region:
+        """Encode a region, and refuse one that holds no data."""
+        x, axis, (lowest, highest) = self.data.x, self.data.axis, self.extent
+        lower, upper = axis.encode_region(region)
+        if region is not None and not ((x >= lower) & (x <= upper)).any():
+            ends = (axis.show(end, highest - lowest) for end in (lowest, highest))
+            raise ValueError(
+                f"region {region!r} is empty: it holds no data. Choose one that does; "
+                f"{axis.name!r} runs from {' to '.join(ends)}."
+            )
+        # An end copied from a table may have been rounded on its way through a date.
+        slack = 1e-9 * (highest - lowest) if axis.unit else 0
+        return lower - slack, upper + slack
+
     def points(self, values: Any, name: str) -> Floats:
         """Encode points, and refuse those at which the curve is not defined."""
         return checked_points(self.data.axis, values, name, self.has_data_at, self.extent)
@@ -229,6 +244,11 @@ class Fit(ABC):
     @cached_property
     def all_turns(self) -> list[Turn]:
         return self.turns()
+
+    def foremost_turn(self, sign: int) -> Turn | None:
+        """The highest peak (sign 1) or the lowest valley, if any is shown."""
+        turns = [turn for turn in self.all_turns if turn.sign == sign]
+        return max(turns, key=lambda t: sign * self.level(np.array([t.location]))[0], default=None)
 
     def turn_signs(self, region: Region = EVERYWHERE) -> list[int]:
         """The signs of `turns`, which may be known without locating them."""

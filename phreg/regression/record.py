@@ -71,12 +71,16 @@ def write(fit: Fit) -> Record:
         rules = {"truncate": truncate, "thicken": thicken, "neighborhood": float(neighborhood)}
         return record | {"paper": {"epsilon": epsilon, "kernel": kernel, **rules}}
     assert isinstance(fit, MultiscaleFit)
-    record["curve"] |= {"widest_step": fit.widest_step} | doubles(scale=fit.curve.scale)
-    if fit.errors is not None and fit.window_slopes is not None:
-        record |= {
-            "errors": _write_errors(fit.errors),
-            "windows": _write_windows(fit.window_slopes),
-        }
+    record["curve"] |= {
+        "widest_step": fit.widest_step,
+        "relative": fit.relative,
+        "n_bands": fit.n_bands,
+    }
+    record["curve"] |= doubles(scale=fit.curve.scale)
+    if fit.errors is not None:
+        record["errors"] = _write_errors(fit.errors)
+    if fit.window_slopes is not None:
+        record["windows"] = _write_windows(fit.window_slopes)
     return record | {
         "noise": {"cov_type": fit.cov_type, "description": fit.noise}
         | {"if_independent": fit.if_independent},
@@ -124,6 +128,8 @@ def read(record: Record) -> Fit:
         largest_pvalue=record["claims"]["largest_pvalue"],
         errors=_read_errors(record["errors"]) if "errors" in record else None,
         window_slopes=_read_windows(record["windows"]) if "windows" in record else None,
+        n_bands=int(record["curve"]["n_bands"]),
+        relative=bool(record["curve"]["relative"]),
         if_independent=record["noise"]["if_independent"],
         scale=np.array(record["cells"]["scale"]),
         widest_step=record["curve"]["widest_step"],

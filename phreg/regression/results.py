@@ -52,7 +52,7 @@ class PHRegressionResults(FitEstimates):
         Verdict
             "increasing" means a significant rise and no significant fall.
         """
-        return self._verdict(self._fit.read_slope(self._region(region)))
+        return verdict_of(self._fit, self._fit.read_slope(self._fit.region(region)))
 
     def convexity(self, region: Any = None) -> Verdict:
         """Say whether the curve bends up, bends down or does both.
@@ -66,7 +66,7 @@ class PHRegressionResults(FitEstimates):
         Verdict
             "convex" means a significant upward bend and no significant downward one.
         """
-        return self._verdict(self._fit.read_bend(self._region(region)))
+        return verdict_of(self._fit, self._fit.read_bend(self._fit.region(region)))
 
     def modality(self, region: Any = None) -> Modality:
         """Count and locate the peaks and valleys. The ends of the data are neither.
@@ -79,7 +79,7 @@ class PHRegressionResults(FitEstimates):
         -------
         Modality
         """
-        ends = self._region(region)
+        ends = self._fit.region(region)
         signs = self._fit.turn_signs(ends)
         table = partial(_turns_table, self._fit, ends)
         return Modality(signs.count(1), signs.count(-1), state_turns(signs), table)
@@ -98,7 +98,7 @@ class PHRegressionResults(FitEstimates):
             fall is at its fastest, and "flattest" where it is at its slowest.
         """
         fit = self._fit
-        turns, kinds = fit.slope_turns(self._region(region)), []
+        turns, kinds = fit.slope_turns(self._fit.region(region)), []
         for turn in turns:
             places = np.array([turn.outer_lower, turn.location, turn.outer_upper])
             smoother = fit.truth.smoother
@@ -127,7 +127,7 @@ class PHRegressionResults(FitEstimates):
         Barcode
         """
         compute = self._fit.certified_barcode if certified else self._fit.barcode
-        return compute(self._region(region), negate)
+        return compute(self._fit.region(region), negate)
 
     def conf_set(self, method: str | None = None, *, bounds: Any = None) -> ConfidenceSet:
         """Give a confidence set for the barcode.
@@ -192,7 +192,7 @@ class PHRegressionResults(FitEstimates):
         SizerComparison
         """
         if regions is not None:
-            regions = [self._region(region) for region in regions] or None
+            regions = [self._fit.region(region) for region in regions] or None
         return SizerComparison.of(self._fit, self.sizer(derivative, engine), regions)
 
     def summary(self) -> Summary:
@@ -265,22 +265,12 @@ class PHRegressionResults(FitEstimates):
         model = f"{self._fit.data.response} ~ {self._fit.data.axis.name}"
         return f"<PHRegressionResults {model}, method={self.method!r}, {self.nobs:,} rows>"
 
-    def _region(self, region: Any) -> Region:
-        x, axis, (lowest, highest) = self._fit.data.x, self._fit.data.axis, self._fit.extent
-        lower, upper = axis.encode_region(region)
-        if region is not None and not ((x >= lower) & (x <= upper)).any():
-            ends = (axis.show(end, highest - lowest) for end in (lowest, highest))
-            raise ValueError(
-                f"region {region!r} is empty: it holds no data. Choose one that does; "
-                f"{axis.name!r} runs from {' to '.join(ends)}."
-            )
-        # An end copied from a table may have been rounded on its way through a date.
-        slack = 1e-9 * (highest - lowest) if axis.unit else 0
-        return lower - slack, upper + slack
 
-    def _verdict(self, reading: Reading) -> Verdict:
-        verdict, statement, stretches, pvalue = reading
-        return Verdict(verdict, statement, pvalue, self._fit.data.axis, stretches)
+def verdict_of(fit: Fit, reading: Reading) -> Verdict:
+    """A reading as users get it."""
+    return Verdict(
+        reading.verdict, reading.statement, reading.pvalue, fit.data.axis, reading.stretches
+    )
 
 
 def _turns_table(fit: Fit, region: Region) -> pd.DataFrame:

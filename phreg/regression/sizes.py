@@ -34,7 +34,7 @@ class Interval(NamedTuple):
 
 def band(fit: Fit, x: Floats, reference: float | None = None) -> Interval:
     """The curve, less its value at any reference, inside a band that holds at all x at once."""
-    nodes, lower, upper = fit.truth.band(fit.alpha, reference)
+    nodes, lower, upper = fit.truth.band(fit.alpha / fit.n_bands, reference)
     estimate, shift = fit.level(x), fit.mean
     if reference is not None:
         estimate, shift = (

@@ -10,4 +10,4 @@ def with_progress(items: Iterable[Item], total: int, label: str, show: bool) -> 
     """Pass items through, drawing a bar on standard error after two seconds."""
     from tqdm import tqdm
 
-    return tqdm(items, label, total, leave=False, disable=not show, delay=2)
+    return tqdm(items, label, total, leave=False, disable=not show, delay=2, mininterval=0.5)

@@ -31,7 +31,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def show_interval(estimate: float, lower: float, upper: float, label: str = "") -> str:
+def show_interval(
+    estimate: float, lower: float, upper: float, label: str = "", unit: str = ""
+) -> str:
     """Write an estimate and its limits, to two digits of their distance from it."""
     size = max(abs(estimate), abs(lower), abs(upper))
     precision = max(min(upper - estimate, estimate - lower), (upper - lower) / 20, size / 1000)
@@ -41,7 +43,7 @@ def show_interval(estimate: float, lower: float, upper: float, label: str = "") 
         f"{value:z,.{max(decimals, 0)}f}" if plain else f"{value:.3g}"
         for value in (estimate, lower, upper)
     )
-    return f"{shown} ({label}{low} to {high})"
+    return f"{shown}{unit} ({label}{low} to {high})"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, Ints, ReadOnlyArrays, run_starts
 
@@ -116,6 +117,11 @@ class Cells(ReadOnlyArrays):
     def total(self, values: Floats) -> Floats:
         """Sum one value per row over each cell."""
         return np.add.reduceat(values, self.start)
+
+    def means(self, rows: Rows, columns: Any) -> Any:
+        """The weighted means of each of some dense or sparse columns."""
+        shares = rows.w / self.expand(self.weight)
+        return csr_array((shares, np.arange(len(rows)), np.append(self.start, len(rows)))) @ columns
 
     def expand(self, values: NDArray[Any]) -> NDArray[Any]:
         """Repeat one value per cell for each of its rows."""

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -72,7 +71,7 @@ class Barcode:
         -------
         float
         """
-        return float(bottleneck_matrix([self, other])[0, 1])
+        return bottleneck(self, other)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the significant bars in black, and the longest others in grey: 30 at most.
@@ -112,15 +111,17 @@ class Barcode:
         return f"{head} of {len(self)}\n{self._bars.to_string(max_rows=10)}"
 
 
-def bottleneck_matrix(barcodes: Sequence[Barcode | ArrayLike]) -> Floats:
-    """The exact bottleneck distance between each pair of barcodes."""
+def bottleneck(first: Barcode | ArrayLike, second: Barcode | ArrayLike) -> float:
+    """The exact bottleneck distance between two barcodes."""
     from gudhi.hera import bottleneck_distance
 
-    diagrams = [_as_diagram(bars) for bars in barcodes]
-    distances = np.zeros((len(diagrams), len(diagrams)))
-    for i, j in combinations(range(len(diagrams)), 2):
-        distances[i, j] = distances[j, i] = bottleneck_distance(diagrams[i], diagrams[j], delta=0)
-    return distances
+    diagrams = _as_diagram(first), _as_diagram(second)
+    ends = np.concatenate(diagrams)
+    if not ends.size or not np.ptp(ends):
+        return 0.0
+    # hera takes bars under 1e-10 for nothing. A power of two rescales them without round-off.
+    unit = 2.0 ** np.round(np.log2(np.ptp(ends)))
+    return float(unit * bottleneck_distance(*(own / unit for own in diagrams), delta=0))
 
 
 def _as_diagram(bars: Barcode | ArrayLike) -> Floats:

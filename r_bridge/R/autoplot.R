@@ -13,7 +13,18 @@ autoplot.ph_regression <- function(object, # nolint: object_name_linter.
 #' @exportS3Method ggplot2::autoplot
 autoplot.curve_comparison <- function(object, ...) { # nolint: object_name_linter.
   no_dots(...)
-  gg_panels(current(object)$panels) + ggplot2::facet_wrap("panel") + ggplot2::labs(subtitle = NULL)
+  object <- current(object)
+  if (!object$shared_axes) {
+    return(gg_panels(object$panels[1]))
+  }
+  gg_panels(object$panels) + ggplot2::facet_wrap("panel") + ggplot2::labs(subtitle = NULL)
+}
+
+#' @rdname plot.ph_regression
+#' @exportS3Method ggplot2::autoplot
+autoplot.curve_difference <- function(object, ...) { # nolint: object_name_linter.
+  no_dots(...)
+  gg_panels(current(object)$panels)
 }
 
 #' @rdname plot.ph_regression

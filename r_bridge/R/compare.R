@@ -1,15 +1,18 @@
-#' One curve for each group
+#' Compare groups' curves
 #'
-#' Fits each group as [ph_regression()] does, with the error rate held over all groups together.
+#' Fits each group as [ph_regression()] does, with the error rate held over all groups together,
+#' and tests whether the curves are equal and whether they are parallel.
 #'
 #' @inheritParams ph_regression
-#' @param by The column that defines the groups, bare or quoted. Use [interaction()] for several.
+#' @param by The column that defines the groups, bare or quoted, or several as `~ a + b`.
 #' @param ... Options of [ph_regression()], and `n_jobs` and `progress`.
-#' @return A plain list of class `curve_comparison`. `$fits` holds the fit of each group, and
-#'   `$distances` the bottleneck distances between their barcodes, ready for [hclust()]. A group
-#'   too small to fit has a note in `tidy()`.
+#' @return A plain list of class `curve_comparison`. `$fits` holds the fit of each group. A group
+#'   too small to fit has a note in `tidy()`. `$distances` computes the bottleneck distances between
+#'   their barcodes, ready for [hclust()]. [monotonicity()] and its kin answer for each group.
+#' @seealso [difference()]
 #' @examples
 #' comparison <- compare_curves(weight ~ Time, ChickWeight, by = Diet, groups = Chick)
+#' tidy(comparison, "test")
 #' tidy(comparison)
 #' hclust(comparison$distances)
 #' @export
@@ -18,35 +21,99 @@ compare_curves <- function(formula, data, by, subset, weights,
                            family = "gaussian", groups, time, absorb, exposure, offset) {
   if (missing(by)) fail("by must name the column that defines the groups.")
   call <- match.call()
-  frame <- model_frame(call, curve_terms(formula, data), data, parent.frame())
+  terms <- curve_terms(formula, data)
+  frame <- model_frame(call, terms, data)
   family <- family_name(family)
-  extras <- extra_calls(call, data, parent.frame())
+  extras <- extra_calls(call, data, environment(terms))
   whole <- regression_data(frame, family)
-  parts <- lapply(split(seq_len(nrow(frame)), frame[["(by)"]], drop = TRUE), function(rows) {
+  group <- factor(frame[["(by)"]])
+  parts <- lapply(split(seq_len(nrow(frame)), group), function(rows) {
     own <- frame[rows, , drop = FALSE]
     own[] <- lapply(own, function(column) if (is.factor(column)) droplevels(column) else column)
     part <- regression_data(structure(own, na.action = NULL), family)
     part$r$extras <- extras
     part
   })
-  by_value <- eval(call$by, data, parent.frame())
-  by_name <- if (is.character(by_value) && length(by_value) == 1) by_value else deparse1(call$by)
-  comparison <- call_python(
-    "comparison",
-    whole = c(whole$python, n_dropped = length(whole$r$na.action)),
+  positions <- c(as.double(group) - 1, rep(NaN, length(whole$r$na.action)))
+  whole$python$absorb <- c(list("(by)" = positions), whole$python$absorb)
+  rows <- list(
+    whole = whole$python,
     groups = unname(lapply(parts, `[[`, "python")),
     labels = names(parts),
-    by = by_name,
+    by = toString(names(column_calls(call$by, data, environment(terms)))),
     options = fit_options(whole$r$axis, ...)
   )
+  comparison <- call_python("comparison", rows = rows)
   table <- as_table(comparison$table, whole$r$axis)
   fitted <- table[[1]][!nzchar(table$note)]
+  table[[1]] <- frame[["(by)"]][match(table[[1]], group)]
   fits <- Map(function(part, fit) new_regression(fit, part$r), parts[fitted], comparison$fits)
-  distances <- matrix(comparison$distances, length(fitted), dimnames = list(fitted, fitted))
-  comparison[c("table", "fits", "distances", "terms", "nobs")] <- list(
-    table, fits, stats::as.dist(distances), whole$r$terms, sum(vapply(fits, nobs, 1L))
+  comparison[c("table", "fits", "terms", "nobs", "rows", "call", "format")] <- list(
+    table, fits, whole$r$terms, sum(vapply(fits, nobs, 1L)), rows, call, saved_format
   )
+  if (is.list(comparison$test)) comparison$test <- as_table(comparison$test)
   comparison$panels <- as_panels(comparison$panels, whole$r$axis)
-  comparison$format <- saved_format
   structure(comparison, class = c("curve_comparison", "phreg_fit"))
+}
+
+#' @export
+`$.curve_comparison` <- function(x, name) x[[name, exact = FALSE]]
+
+#' @export
+`[[.curve_comparison` <- function(x, i, ...) {
+  x <- unclass(x)
+  if (!identical(i, "distances") || !is.null(x$distances)) {
+    return(x[[i, ...]])
+  }
+  bars <- lapply(unname(x$fits), function(fit) as.matrix(fit$barcode[c("birth", "death")]))
+  distances <- call_python("distances", barcodes = bars, n_jobs = x$rows$options$n_jobs)
+  stats::as.dist(matrix(distances, length(bars), dimnames = list(names(x$fits), names(x$fits))))
+}
+
+#' The difference between two groups' curves
+#'
+#' `difference()` estimates the curve of `first` less that of `second`, where both have data and
+#' with the covariates' effects shared; under a link, their ratio. With more than two groups its
+#' error rate holds over all pairs. `peak_shift()` says how far apart their highest peaks are.
+#'
+#' @param comparison A result of [compare_curves()].
+#' @param first,second Two fitted groups.
+#' @param x A result of `difference()`.
+#' @param kind `"peak"` or `"valley"`; by default peaks if both groups show one.
+#' @return A plain list of class `curve_difference`. `tidy()` gives the stretches where `first` lies
+#'   above (`sign` 1) or below; [curve_band()], [monotonicity()], `summary()` and `plot()` work too.
+#'   `peak_shift()` gives a list with `estimate`, `lower`, `upper` and `p.value`.
+#' @examples
+#' chicks <- compare_curves(weight ~ Time, ChickWeight, by = Diet, groups = Chick)
+#' gap <- difference(chicks, 3, 1)
+#' summary(gap)
+#' curve_band(gap, at = c(10, 20))
+#' @export
+difference <- function(comparison, first, second) {
+  if (!inherits(comparison, "curve_comparison")) fail("comparison must come from compare_curves().")
+  comparison <- current(comparison)
+  if (is.null(comparison$rows)) fail(refit_comparison)
+  groups <- c(as.character(first), as.character(second))
+  if (length(groups) != 2 || !all(groups %in% names(comparison$fits))) {
+    fail("first and second must each be a fitted group: ", toString(names(comparison$fits)), ".")
+  }
+  axis <- comparison$fits[[1]]$axis
+  gap <- call_python("difference", rows = comparison$rows, first = groups[1], second = groups[2])
+  gap[c("evidence", "band")] <- lapply(gap[c("evidence", "band")], as_table, axis)
+  gap$monotonicity$table <- as_table(gap$monotonicity$table, axis)
+  gap$panels <- as_panels(gap$panels, axis)
+  gap[c("format", "axis", "terms")] <- list(saved_format, axis, comparison$terms)
+  structure(gap, class = c("curve_difference", "phreg_fit"))
+}
+
+refit_comparison <- "This comparison was saved with no joint model. Refit it to test the groups."
+
+#' @rdname difference
+#' @export
+peak_shift <- function(x, kind = c("either", "peak", "valley")) {
+  if (!inherits(x, "curve_difference")) fail("x must come from difference().")
+  shift <- current(x)$shifts[[match.arg(kind)]]
+  if (is.character(shift)) fail(shift)
+  shift$table <- as_table(shift$table, x$axis)
+  new_answer(c(as.list(shift$table), shift[c("statement", "table")]), "table")
 }

@@ -47,13 +47,13 @@ compare_bandwidths <- function(fit) {
 fit_density <- function(model, x, data, call, env, options) {
   if (!inherits(x, "formula")) {
     data <- as_columns(x)
-    x <- stats::as.formula("~.", baseenv())
+    x <- stats::as.formula("~.", env)
   }
   if (length(x) != 2) fail("A density has no response. Write ~ a + b.")
   terms <- curve_terms(x, data)
   if (any(attr(terms, "order") > 1)) fail("Join the columns of a density by +, as in ~ a + b.")
   terms <- curve_terms(stats::reformulate(attr(terms, "term.labels"), env = environment(x)), data)
-  frame <- model_frame(call, terms, data, env)
+  frame <- model_frame(call, terms, data)
   dropped <- rep(NaN, length(stats::na.action(frame)))
   columns <- lapply(numeric_columns(frame), c, dropped)
   fit <- call_python(

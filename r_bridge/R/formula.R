@@ -32,16 +32,16 @@ curve_terms <- function(formula, data) {
   terms
 }
 
-# Evaluates the terms with the caller's subset, na.action and options that have a value a row.
-model_frame <- function(call, terms, data, env) {
-  per_row <- c("weights", "groups", "time", "by", "exposure", "offset")
-  absorbed <- absorbed_calls(call$absorb, data, env)
+# Evaluates the terms with subset, na.action and the options that have a value a row. As in lm(),
+# those are looked up in the data, and then where the formula was written.
+model_frame <- function(call, terms, data) {
+  per_row <- c("weights", "groups", "time", "by", "exposure", "offset", "counts")
+  env <- environment(terms)
+  absorbed <- column_calls(call$absorb, data, env)
   call <- call[c(1, match(c("subset", per_row, "na.action"), names(call), 0))]
   for (name in intersect(names(call), per_row)) {
-    value <- eval(call[[name]], data, env)
-    if (is.character(value) && length(value) == 1) value <- eval(as.name(value), data, env)
-    if (inherits(value, "formula")) value <- eval(value[[length(value)]], data, env)
-    call[[name]] <- if (name == "time") time_order(value) else value
+    columns <- lapply(column_calls(call[[name]], data, env), eval, data, env)
+    call[[name]] <- option_column(name, columns)
   }
   for (name in names(absorbed)) call[[paste0("absorb:", name)]] <- eval(absorbed[[name]], data, env)
   if (!is.null(call$subset)) call$subset <- eval(call$subset, data, env)
@@ -57,6 +57,34 @@ model_frame <- function(call, terms, data, env) {
     fail("No row is complete and in the subset. A fit needs at least 8.")
   }
   frame
+}
+
+# Several columns of labels stand for their combinations.
+option_column <- function(name, columns) {
+  if (length(columns) > 1) {
+    if (!name %in% c("groups", "by")) fail(name, " takes one column. Write ~ I(a + b) for a sum.")
+    return(interaction(columns, sep = ", ", lex.order = TRUE, drop = TRUE))
+  }
+  column <- if (length(columns)) columns[[1]]
+  if (name == "time") time_order(column) else column
+}
+
+# The expressions that an option names: a column, bare or quoted, several quoted, or ~ a + b.
+column_calls <- function(option, data, env) {
+  value <- tryCatch(eval(option, data, env), error = function(error) fail(conditionMessage(error)))
+  quoted <- is.character(value) && all(value %in% names(data)) && !anyDuplicated(value)
+  calls <- if (inherits(value, "formula")) {
+    lapply(attr(stats::terms(value), "term.labels"), function(label) {
+      term <- str2lang(label)
+      crossed <- is.call(term) && identical(term[[1]], quote(`:`))
+      if (crossed) as.call(c(quote(interaction), lapply(all.vars(term), as.name))) else term
+    })
+  } else if (quoted || (is.character(value) && length(value) == 1)) {
+    lapply(value, as.name)
+  } else if (!is.null(value)) {
+    list(option)
+  }
+  stats::setNames(as.list(calls), vapply(calls, function(own) substr(deparse1(own), 1, 60), ""))
 }
 
 time_order <- function(time) {
@@ -160,9 +188,9 @@ regression_data <- function(frame, family) {
 
 # The options that predict() reads again in new rows, by their column in a model frame.
 extra_calls <- function(call, data, env) {
-  absorbed <- absorbed_calls(call$absorb, data, env)
+  absorbed <- column_calls(call$absorb, data, env)
   calls <- lapply(as.list(call)[intersect(names(call), c("exposure", "offset"))], function(given) {
-    absorbed_calls(given, data, env)[[1]]
+    column_calls(given, data, env)[[1]]
   })
   stats::setNames(
     c(calls, absorbed), c(sprintf("(%s)", names(calls)), sprintf("(absorb:%s)", names(absorbed)))

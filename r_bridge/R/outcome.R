@@ -52,19 +52,6 @@ exposure_of <- function(frame) {
   if (is.null(offset)) exposure else exp(offset) * if (is.null(exposure)) 1 else exposure
 }
 
-# The expressions that absorb names: a column, bare or quoted, several quoted, or ~ a + b.
-absorbed_calls <- function(absorb, data, env) {
-  value <- eval(absorb, data, env)
-  calls <- if (inherits(value, "formula")) {
-    lapply(attr(stats::terms(value), "term.labels"), str2lang)
-  } else if (is.character(value) && all(value %in% names(data)) && !anyDuplicated(value)) {
-    lapply(value, as.name)
-  } else if (!is.null(value)) {
-    list(absorb)
-  }
-  stats::setNames(as.list(calls), vapply(calls, deparse1, ""))
-}
-
 # The factors of too many levels for dummies, unless they interact.
 many_levels <- function(frame) {
   factors <- attr(attr(frame, "terms"), "factors")

@@ -8,15 +8,15 @@ sizer_colours <- c(down = "#D55E00", neither = "#E6D7EA", up = "#0072B2", sparse
 #'
 #' @param x,object A fit, or a SiZer map.
 #' @param which The panels to draw; `autoplot()` takes one.
-#' @param ... Not used.
+#' @param ... For `plot()`: `main`, `xlab`, `ylab`, `xlim` and `ylim` of the first panel. The next
+#'   panels with the same x follow its `xlab` and `xlim`.
 #' @return `plot()` returns its input invisibly, and `autoplot()` a ggplot.
 #' @examples
 #' plot(ph_regression(accel ~ times, MASS::mcycle))
 #' plot(density_modes(faithful))
 #' @export
 plot.ph_regression <- function(x, which = c("fit", "derivative", "barcode"), ...) {
-  no_dots(...)
-  panels <- current(x)$panels[match.arg(which, several.ok = TRUE)]
+  panels <- relabelled(current(x)$panels[match.arg(which, several.ok = TRUE)], ...)
   draw_panels(panels, c(length(panels), 1))
   invisible(x)
 }
@@ -24,17 +24,24 @@ plot.ph_regression <- function(x, which = c("fit", "derivative", "barcode"), ...
 #' @rdname plot.ph_regression
 #' @export
 plot.curve_comparison <- function(x, ...) {
-  no_dots(...)
-  panels <- current(x)$panels
-  draw_panels(panels, grDevices::n2mfrow(length(panels)), shared = TRUE)
+  shared <- current(x)$shared_axes
+  panels <- relabelled(current(x)$panels, ...)
+  layout <- if (shared) grDevices::n2mfrow(length(panels)) else c(length(panels), 1)
+  draw_panels(panels, layout, shared)
+  invisible(x)
+}
+
+#' @rdname plot.ph_regression
+#' @export
+plot.curve_difference <- function(x, ...) {
+  draw_panels(relabelled(current(x)$panels, ...), c(1, 1))
   invisible(x)
 }
 
 #' @rdname plot.ph_regression
 #' @export
 plot.phreg_density <- function(x, ...) {
-  no_dots(...)
-  panels <- current(x)$panels
+  panels <- relabelled(current(x)$panels, ...)
   draw_panels(panels, rev(grDevices::n2mfrow(length(panels))))
   invisible(x)
 }
@@ -55,6 +62,16 @@ plot.sizer_map <- function(x, ...) {
   )
   legend_above(names(sizer_colours), fill = sizer_colours)
   invisible(x)
+}
+
+relabelled <- function(panels, main = NULL, xlab = NULL, ylab = NULL, xlim = NULL, ylim = NULL,
+                       ...) {
+  no_dots(...)
+  alike <- vapply(panels, function(own) startsWith(panels[[1]]$x_label, own$x_label), TRUE)
+  set <- function(panel, ...) utils::modifyList(panel, Filter(Negate(is.null), list(...)))
+  panels[alike] <- lapply(panels[alike], set, x_label = xlab, x_limits = xlim)
+  panels[[1]] <- set(panels[[1]], title = main, y_label = ylab, y_limits = ylim)
+  panels
 }
 
 legend_above <- function(...) {

@@ -36,9 +36,10 @@
 ph_regression <- function(formula, data = NULL, subset, weights,
                           na.action, ..., # nolint: object_name_linter.
                           family = "gaussian", groups, time, absorb, exposure, offset) {
-  frame <- model_frame(match.call(), curve_terms(formula, data), data, parent.frame())
+  terms <- curve_terms(formula, data)
+  frame <- model_frame(match.call(), terms, data)
   parts <- regression_data(frame, family_name(family))
-  parts$r$extras <- extra_calls(match.call(), data, parent.frame())
+  parts$r$extras <- extra_calls(match.call(), data, environment(terms))
   options <- fit_options(parts$r$axis, ...)
   fit <- new_regression(call_python("regression", data = parts$python, options = options), parts$r)
   fit$call <- match.call()

@@ -3,7 +3,7 @@
 #' "increasing" means a significant rise and no significant fall, and "convex" likewise. Counts of
 #' peaks and valleys are lower bounds. Regions may be chosen after looking at the fit.
 #'
-#' @param fit A fit from [ph_regression()].
+#' @param fit A fit from [ph_regression()], or a comparison, for a list with an answer a group.
 #' @param region `c(lower, upper)` in the units of the curve's variable; `NA` leaves an end open.
 #' @return A list with a `statement` in words. Verdicts hold `verdict`, the `p.value` for any slope
 #'   or bend in the region, and the `evidence`: stretches somewhere in which the slope or bend has
@@ -26,12 +26,15 @@ convexity <- function(fit, region = NULL) verdict(fit, "convexity", region, "evi
 modality <- function(fit, region = NULL) verdict(fit, "modality", region, "features")
 
 verdict <- function(fit, question, region, table_name) {
-  fit <- current_curve(fit)
+  if (inherits(fit, "curve_comparison")) {
+    return(lapply(current(fit)$fits, verdict, question, region, table_name))
+  }
+  fit <- current_curve(fit, question == "monotonicity")
   answer <- fit[[question]]
   if (!is.null(region)) answer <- ask(fit, question, region = as_region(region, fit))
   if (isTRUE(is.nan(answer$pvalue))) {
     answer$pvalue <- NA_real_
-    attr(answer, "refit") <- fit$method != "paper"
+    attr(answer, "refit") <- fit$record$method != "paper"
   }
   new_answer(answer, table_name)
 }
@@ -50,8 +53,10 @@ new_answer <- function(answer, table_name) {
   structure(answer, class = "phreg_answer")
 }
 
-current_curve <- function(fit) {
-  if (!inherits(fit, "ph_regression")) fail("fit must come from ph_regression().")
+current_curve <- function(fit, or_difference = FALSE) {
+  if (!inherits(fit, c("ph_regression", if (or_difference) "curve_difference"))) {
+    fail("fit must come from ph_regression(). A comparison holds one for each group in $fits.")
+  }
   current(fit)
 }
 

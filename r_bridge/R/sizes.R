@@ -7,7 +7,7 @@
 #' derivative inside its simultaneous band.
 #'
 #' @inheritParams monotonicity
-#' @param fit A fit from [ph_regression()].
+#' @param fit A fit from [ph_regression()]; for `curve_band()`, also one from [difference()].
 #' @param at Values of the curve's variable; by default a grid over the data.
 #' @param reference Give the difference from the curve at this value; under a link, the ratio.
 #' @param a,b Two values of the curve's variable, chosen in advance.
@@ -23,7 +23,7 @@
 #' head(derivative(fit, 2))
 #' @export
 curve_band <- function(fit, at = NULL, reference = NULL) {
-  fit <- current_curve(fit)
+  fit <- current_curve(fit, or_difference = TRUE)
   if (is.null(at) && is.null(reference) && !is.null(fit$band)) {
     return(fit$band)
   }

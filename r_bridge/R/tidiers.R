@@ -14,7 +14,8 @@ generics::augment
 #'
 #' @param x A fit, or a verdict.
 #' @param type `"shape"` for the peaks, valleys and stretches of evidence; `"coefficients"` for the
-#'   covariates; `"curve"` or `"derivative"` for that with its simultaneous band.
+#'   covariates; `"curve"` or `"derivative"` for that with its simultaneous band. For a
+#'   comparison, `"test"` says whether the curves are equal, and whether they are parallel.
 #' @param conf.int Whether coefficients come with their intervals.
 #' @param exponentiate Give the coefficients as odds, rate or hazard ratios.
 #' @param data The data that was fitted; by default the model frame.
@@ -102,10 +103,19 @@ augment.ph_regression <- function(x, data = NULL, newdata = NULL, se_fit = FALSE
 
 #' @rdname tidy.ph_regression
 #' @export
-tidy.curve_comparison <- function(x, ...) {
+tidy.curve_comparison <- function(x, type = c("shape", "test"), ...) {
   no_dots(...)
   x <- current(x)
-  x$table
+  table <- if (match.arg(type) == "test") x$test else x$table
+  if (is.character(table)) fail(table)
+  table
+}
+
+#' @rdname tidy.ph_regression
+#' @export
+tidy.curve_difference <- function(x, type = c("shape", "curve"), ...) {
+  no_dots(...)
+  current(x)[[if (match.arg(type) == "curve") "band" else "evidence"]]
 }
 
 #' @rdname tidy.ph_regression

@@ -14,10 +14,11 @@ current <- function(fit) {
 # Turns format 1 into format 2. It needs no Python, and only this file knows format 1.
 upgrade <- function(fit) {
   if (inherits(fit, "curve_comparison")) {
-    shown <- utils::head(fit$fits, 24)
+    shown <- fit$fits
     y_range <- range(lapply(shown, function(own) own$points$y))
     fit$panels <- unname(Map(old_fit_panel, shown, names(shown), list(y_range)))
     fit$fits <- lapply(fit$fits, upgrade)
+    fit[c("test", "shared_axes")] <- list(refit_comparison, TRUE)
   } else if (inherits(fit, "ph_regression")) {
     fit$record <- old_curve_record(old_values(fit$state))
     fit$panels <- list(
@@ -101,7 +102,7 @@ old_curve_record <- function(state) {
     effects = effects(beta$centre, beta$estimate),
     curve = list(
       bandwidth = fit$bandwidth, cells = cells(fit$curve_cells), scale = fit$curve_cells$x,
-      widest_step = Inf
+      widest_step = Inf, relative = FALSE, n_bands = 1L
     ),
     slope = slope(fit[["curve"]]),
     mean = fit$level,

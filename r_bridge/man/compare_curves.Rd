@@ -2,7 +2,7 @@
 % Please edit documentation in R/compare.R
 \name{compare_curves}
 \alias{compare_curves}
-\title{One curve for each group}
+\title{Compare groups' curves}
 \usage{
 compare_curves(
   formula,
@@ -27,7 +27,7 @@ response \code{Surv(time, event)} or \code{Surv(start, stop, event)} gives a Cox
 
 \item{data}{A data frame.}
 
-\item{by}{The column that defines the groups, bare or quoted. Use \code{\link[=interaction]{interaction()}} for several.}
+\item{by}{The column that defines the groups, bare or quoted, or several as \code{~ a + b}.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}.}
 
@@ -50,15 +50,20 @@ factor of over 100 levels in the formula is absorbed too.}
 also be an \code{offset()} in the formula.}
 }
 \value{
-A plain list of class \code{curve_comparison}. \verb{$fits} holds the fit of each group, and
-\verb{$distances} the bottleneck distances between their barcodes, ready for \code{\link[=hclust]{hclust()}}. A group
-too small to fit has a note in \code{tidy()}.
+A plain list of class \code{curve_comparison}. \verb{$fits} holds the fit of each group. A group
+too small to fit has a note in \code{tidy()}. \verb{$distances} computes the bottleneck distances between
+their barcodes, ready for \code{\link[=hclust]{hclust()}}. \code{\link[=monotonicity]{monotonicity()}} and its kin answer for each group.
 }
 \description{
-Fits each group as \code{\link[=ph_regression]{ph_regression()}} does, with the error rate held over all groups together.
+Fits each group as \code{\link[=ph_regression]{ph_regression()}} does, with the error rate held over all groups together,
+and tests whether the curves are equal and whether they are parallel.
 }
 \examples{
 comparison <- compare_curves(weight ~ Time, ChickWeight, by = Diet, groups = Chick)
+tidy(comparison, "test")
 tidy(comparison)
 hclust(comparison$distances)
+}
+\seealso{
+\code{\link[=difference]{difference()}}
 }

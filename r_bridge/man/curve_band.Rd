@@ -19,7 +19,7 @@ inflections(fit, region = NULL)
 derivative(fit, order = 1)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=ph_regression]{ph_regression()}}.}
+\item{fit}{A fit from \code{\link[=ph_regression]{ph_regression()}}; for \code{curve_band()}, also one from \code{\link[=difference]{difference()}}.}
 
 \item{at}{Values of the curve's variable; by default a grid over the data.}
 

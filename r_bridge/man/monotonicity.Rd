@@ -13,7 +13,7 @@ convexity(fit, region = NULL)
 modality(fit, region = NULL)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=ph_regression]{ph_regression()}}.}
+\item{fit}{A fit from \code{\link[=ph_regression]{ph_regression()}}, or a comparison, for a list with an answer a group.}
 
 \item{region}{\code{c(lower, upper)} in the units of the curve's variable; \code{NA} leaves an end open.}
 }

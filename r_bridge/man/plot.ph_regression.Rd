@@ -3,10 +3,12 @@
 \name{autoplot.ph_regression}
 \alias{autoplot.ph_regression}
 \alias{autoplot.curve_comparison}
+\alias{autoplot.curve_difference}
 \alias{autoplot.phreg_density}
 \alias{autoplot.sizer_map}
 \alias{plot.ph_regression}
 \alias{plot.curve_comparison}
+\alias{plot.curve_difference}
 \alias{plot.phreg_density}
 \alias{plot.sizer_map}
 \title{Draw a fit}
@@ -14,6 +16,8 @@
 \method{autoplot}{ph_regression}(object, which = c("fit", "derivative", "barcode"), ...)
 
 \method{autoplot}{curve_comparison}(object, ...)
+
+\method{autoplot}{curve_difference}(object, ...)
 
 \method{autoplot}{phreg_density}(object, ...)
 
@@ -23,6 +27,8 @@
 
 \method{plot}{curve_comparison}(x, ...)
 
+\method{plot}{curve_difference}(x, ...)
+
 \method{plot}{phreg_density}(x, ...)
 
 \method{plot}{sizer_map}(x, ...)
@@ -30,7 +36,8 @@
 \arguments{
 \item{which}{The panels to draw; \code{autoplot()} takes one.}
 
-\item{...}{Not used.}
+\item{...}{For \code{plot()}: \code{main}, \code{xlab}, \code{ylab}, \code{xlim} and \code{ylim} of the first panel. The next
+panels with the same x follow its \code{xlab} and \code{xlim}.}
 
 \item{x, object}{A fit, or a SiZer map.}
 }

@@ -5,6 +5,7 @@
 \alias{glance.ph_regression}
 \alias{augment.ph_regression}
 \alias{tidy.curve_comparison}
+\alias{tidy.curve_difference}
 \alias{glance.curve_comparison}
 \alias{tidy.phreg_density}
 \alias{glance.phreg_density}
@@ -32,7 +33,9 @@
   ...
 )
 
-\method{tidy}{curve_comparison}(x, ...)
+\method{tidy}{curve_comparison}(x, type = c("shape", "test"), ...)
+
+\method{tidy}{curve_difference}(x, type = c("shape", "curve"), ...)
 
 \method{glance}{curve_comparison}(x, ...)
 
@@ -50,7 +53,8 @@
 \item{x}{A fit, or a verdict.}
 
 \item{type}{\code{"shape"} for the peaks, valleys and stretches of evidence; \code{"coefficients"} for the
-covariates; \code{"curve"} or \code{"derivative"} for that with its simultaneous band.}
+covariates; \code{"curve"} or \code{"derivative"} for that with its simultaneous band. For a
+comparison, \code{"test"} says whether the curves are equal, and whether they are parallel.}
 
 \item{conf.int}{Whether coefficients come with their intervals.}
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from phreg.regression.curve.level import Smoother
 from phreg.regression.curve.support import bulk
+from phreg.regression.noise.base import diagonal
 from phreg.regression.noise.errors import Errors
 from phreg.smoothing.nadaraya_watson import hat_matrix
 
@@ -20,7 +21,7 @@ def choose_bandwidth(kernel: Smoother, errors: Errors) -> float:
     """Step down from a quarter of the range to the lowest Cp of the local-linear fit."""
     cells, covariance = kernel.cells, errors.covariance
     width, finest = bulk(cells), float(np.quantile(np.diff(cells.x), 0.1, method="lower")) / 3
-    noise_level = cells.weight @ (covariance if covariance.ndim == 1 else covariance.diagonal())
+    noise_level = cells.weight @ diagonal(covariance)
     bandwidth = best = max(width / 4, finest)
     spread = np.ptp(cells.y) or 1
     y = ((cells.y - cells.y.mean()) / spread).astype(np.float32)

@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from phreg._arrays import Bools, Floats
 from phreg.regression.curve.truth import TrueCurve
-from phreg.regression.noise.base import quadratic_forms
+from phreg.regression.noise.base import diagonal, quadratic_forms
 
 # All three are set by benchmarks/sizes.py.
 WIDENING = 1.5  # of the bandwidth, for each order of derivative
@@ -73,7 +73,7 @@ def _profiles(truth: TrueCurve, order: int, sign: int, points: Floats, turn: flo
     cells, width = truth.smoother.cells, points[-1] - points[0]
     near = np.abs(cells.x - (points[0] + points[-1]) / 2) <= (0.5 + _MARGIN) * width
     covariance = truth.errors.covariance
-    variance = covariance if covariance.ndim == 1 else covariance.diagonal()
+    variance = diagonal(covariance)
     # The models are only local, so no quiet stretch may count for more than the data at the turn.
     floor = np.interp(turn, cells.x, variance * cells.weight) / cells.weight
     total = np.diag(np.maximum(floor - variance, 0)[near])

@@ -41,7 +41,7 @@ class MultiscaleFit(Fit):
 
     Every claim with a p-value under `largest_pvalue` is held. `if_independent` is the verdict
     on slope that independent rows would give, if it differs. A fit stored in format 1 has no
-    `errors` or `window_slopes`.
+    `errors` or `window_slopes`. A `relative` curve has no level of its own.
     """
 
     method = "multiscale"
@@ -53,6 +53,7 @@ class MultiscaleFit(Fit):
     bends: Claims
     errors: Errors | None
     window_slopes: WindowSlopes | None
+    relative: bool
     largest_pvalue: float = 1.0
     if_independent: str = ""
 
@@ -66,9 +67,7 @@ class MultiscaleFit(Fit):
             raise ValueError(_REFIT)
         kernel = Smoother(self.cells, self.support, np.inf, self.scale, self.widest_step)
         bandwidth = choose_bandwidth(kernel, self.errors)
-        return TrueCurve(
-            replace(kernel, bandwidth=bandwidth), self.errors, self.data.family == "cox"
-        )
+        return TrueCurve(replace(kernel, bandwidth=bandwidth), self.errors, self.relative)
 
     @cached_property
     def curve(self) -> Curve:

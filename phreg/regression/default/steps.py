@@ -75,6 +75,7 @@ def fit_multiscale(
         bends=claims_of(wider, wider.bend_contrasts(), means),
         errors=means.errors,
         window_slopes=WindowSlopes.of(windows, contrasts, estimates),
+        relative=data.family == "cox",
         if_independent="" if otherwise in (verdict, "inconclusive") else otherwise,
     )
 

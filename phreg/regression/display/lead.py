@@ -78,12 +78,10 @@ def _without_turns(fit: Fit, legs: list[Stretch]) -> str:
 
 
 def _extremes(fit: Fit) -> str:
-    turns = fit.all_turns
-    heights = fit.level(np.array([turn.location for turn in turns]))
-    signs = np.array([turn.sign for turn in turns])
-    peak, valley = (turns[np.where(signs == s, s * heights, -np.inf).argmax()] for s in (1, -1))
+    peak, valley = fit.foremost_turn(1), fit.foremost_turn(-1)
+    assert peak and valley  # noqa: PT018
     return (
-        f"It has {state_turns(signs.tolist())}, with the highest peak at "
+        f"It has {state_turns(fit.turn_signs())}, with the highest peak at "
         f"{_place(fit, peak, True)} and the lowest valley at {_place(fit, valley, False)}. "
         f"{state_change(fit, valley.location, peak.location)}."
     )

@@ -10,12 +10,13 @@ from phreg.figures import panel as p
 from phreg.figures.panel import Layer, Panel
 from phreg.regression import sizes
 from phreg.regression.curve.support import bulk
-from phreg.regression.fit import Fit
+from phreg.regression.fit import Fit, Region
+from phreg.regression.multiscale.evidence import Stretch
 from phreg.report.text import counted, show_level
 from phreg.smoothing.cells import Cells, Rows
 
-# A strip's label, its colour, and how far below the data it lies, as a share of their range.
-_STRIPS = {1: ("rises", p.BLUE, 0.06), -1: ("falls", p.VERMILION, 0.1)}
+# A strip's sign, its colour, and how far below the data it lies, as a share of their range.
+_STRIPS = (1, p.BLUE, 0.06), (-1, p.VERMILION, 0.1)
 _STRIP_HEIGHT = 0.028
 _MOST_BINS, _ROWS_PER_BIN = 30, 25
 # The outermost 200th of the rows is left off an axis if it would lengthen it by a quarter.
@@ -36,7 +37,7 @@ class View(NamedTuple):
     x: Floats
     y: Floats
     grid: Floats
-    pieces: list[Ints]
+    piece: Ints
     curve: sizes.Interval
     y_range: Floats
     n_off: int
@@ -58,10 +59,10 @@ class View(NamedTuple):
             curve = sizes.band(fit, grid, reference)
         kept = (x >= lowest) & (x <= highest)
         x, y = x[kept], y[kept] - zero
-        y_range = _y_range(fit, np.r_[_trimmed(y), curve.estimate], grid, *curve[1:])
+        y_range = y_range_of(fit, np.r_[_trimmed(y), curve.estimate], grid, *curve[1:])
         n_off = np.sum((fit.data.x < lowest) | (fit.data.x > highest))
         n_off += np.sum((y < y_range[0]) | (y > y_range[1]))
-        return cls(fit, reference, zero, x, y, grid, _runs(piece), curve, y_range, int(n_off))
+        return cls(fit, reference, zero, x, y, grid, piece, curve, y_range, int(n_off))
 
 
 def fit_panel(fit: Fit, reference: float | None = None) -> Panel:
@@ -72,27 +73,15 @@ def fit_panel(fit: Fit, reference: float | None = None) -> Panel:
 
 def view_panel(view: View, title: str, y_range: Floats) -> Panel:
     """The data and the curve with its band and turns, over strips that mark the evidence."""
-    fit, grid, (level, lower, upper), shown = (
-        view.fit,
-        view.grid,
-        view.curve,
-        p.thinned(len(view.x)),
-    )
+    fit, shown = view.fit, p.thinned(len(view.x))
     band = f"{show_level(fit.alpha)} band"
-    layers = [
-        Layer("band", p.PALE_SKY, grid[k], lower[k], None, upper[k], band)
-        for k in view.pieces * fit.has_sizes
-    ]
-    layers.append(Layer("points", p.GREY, view.x[shown], view.y[shown]))
-    layers += [Layer("line", p.INK, grid[k], level[k]) for k in view.pieces]
-
-    bottom, height, legs = y_range[0], np.ptp(y_range) or 1, fit.legs()
-    for sign, (name, colour, depth) in _STRIPS.items():
-        own = np.clip([leg[1:3] for leg in legs if leg.sign == sign], *x_range(fit))
-        if len(own):
-            floor = np.full(len(own), bottom - depth * height)
-            ceiling = floor + _STRIP_HEIGHT * height
-            layers.append(Layer("boxes", colour, own[:, 0], floor, own[:, 1], ceiling, name))
+    layers = curve_layers(view.grid, view.piece, view.curve, p.PALE_SKY, p.INK, band)
+    n_bands = len(layers) // 2
+    layers.insert(n_bands, Layer("points", p.GREY, view.x[shown], view.y[shown]))
+    if view.reference is not None:
+        layers.insert(n_bands, p.zero_rule("level"))
+    marks, limits = strips(fit.legs(), ("rises", "falls"), x_range(fit), y_range)
+    layers = layers[0 if fit.has_sizes else n_bands :] + marks
     for sign, name in ((1, "peak"), (-1, "valley")):
         if places := [turn[1:4] for turn in fit.all_turns if turn.sign == sign]:
             at, left, right = np.transpose(places)
@@ -100,16 +89,38 @@ def view_panel(view: View, title: str, y_range: Floats) -> Panel:
             layers.append(Layer("intervals", p.GREEN, left, y, right))
             layers.append(Layer("up" if sign > 0 else "down", p.GREEN, at, y, label=name))
 
-    data, limits = fit.data, bottom + height * np.array([-0.12, 1.04])
+    data = fit.data
     label = data.response + " (adjusted)" * (data.covariates is not None or bool(data.absorbed))
     if view.reference is not None:
-        layers.insert(len(view.pieces), p.zero_rule("level"))
         against = data.axis.show(view.reference, bulk(fit.cells))
         label = f"{fit.link.ratio or label} against {against}"
     note = f"{counted(view.n_off, 'row')} off the axes" * (view.n_off > 0)
     panel = Panel(f"{title}: {fit.read_slope().verdict}", data.axis, label, layers, None, limits)
     panel = replace(panel, note=note)
     return panel.as_ratios() if fit.link.ratio else panel
+
+
+def curve_layers(
+    x: Floats, piece: Ints, curve: sizes.Interval, fill: str, colour: str, label: str = ""
+) -> list[Layer]:
+    """A labelled band for each piece of the grid, and then as many lines."""
+    runs = _runs(piece)
+    bands = [Layer("band", fill, x[k], curve.lower[k], None, curve.upper[k], label) for k in runs]
+    return bands + [Layer("line", colour, x[k], curve.estimate[k]) for k in runs]
+
+
+def strips(
+    stretches: list[Stretch], names: tuple[str, str], x_range: Region, y_range: Floats
+) -> tuple[list[Layer], Floats]:
+    """Strips under a range of y for the upward and downward stretches, and limits that hold all."""
+    layers, height = [], np.ptp(y_range) or 1
+    for name, (sign, colour, depth) in zip(names, _STRIPS, strict=True):
+        own = np.clip([stretch[1:3] for stretch in stretches if stretch.sign == sign], *x_range)
+        if len(own):
+            floor = np.full(len(own), y_range[0] - depth * height)
+            ceiling = floor + _STRIP_HEIGHT * height
+            layers.append(Layer("boxes", colour, own[:, 0], floor, own[:, 1], ceiling, name))
+    return layers, y_range[0] + height * np.array([-0.12, 1.04])
 
 
 def x_range(fit: Fit) -> tuple[float, float]:
@@ -125,9 +136,11 @@ def _trimmed(values: Floats) -> Floats:
     return np.where(long & (ends[2] > ends[1]), ends[1:3], ends[::3])
 
 
-def _y_range(fit: Fit, heights: Floats, x: Floats, lower: Floats, upper: Floats) -> Floats:
+def y_range_of(fit: Fit, heights: Floats, x: Floats, lower: Floats, upper: Floats) -> Floats:
     """Some heights and a band. Beyond the middle nine tenths of the rows it adds only so much."""
-    first, last = np.quantile(fit.data.x, [0.05, 0.95])
+    first, last = np.quantile(
+        fit.cells.x, [0.05, 0.95], weights=fit.cells.count, method="inverted_cdf"
+    )
     central = (x >= first) & (x <= last)
     bottom, top = np.nanquantile(np.r_[heights, lower[central], upper[central]], [0, 1])
     room = _LONG_TAIL * (top - bottom)
@@ -158,7 +171,7 @@ def slope_panel(fit: Fit) -> Panel:
     title = f"Smoothed slope, with its {show_level(fit.alpha)} band"
     if fit.method == "paper":
         title = "Nadaraya-Watson derivative"
-    ends = _y_range(fit, np.r_[0, slope], x, lower, upper)
+    ends = y_range_of(fit, np.r_[0, slope], x, lower, upper)
     limits = ends[0] + (np.ptp(ends) or 1) * np.array([-0.05, 1.05])
     return Panel(title, fit.data.axis, fit.slope_name, layers, None, limits)
 

@@ -31,7 +31,7 @@ def compare_curves(
     progress: bool = True,
     **fit_options: Any,
 ) -> CurveComparison:
-    """Fit one curve for each group.
+    """Fit one curve for each group, and test whether they differ.
 
     Parameters
     ----------
@@ -46,7 +46,7 @@ def compare_curves(
         Passed to joblib. Inside ``joblib.parallel_config(backend="dask")`` the fits go to the
         Dask cluster.
     progress : bool
-        Show a progress bar when the fits take more than two seconds.
+        Show a progress bar when fits, tests or distances take more than two seconds.
     **fit_options
         Passed to `PHRegression.fit`. Give one ``bandwidth`` to smooth all barcodes alike.
 
@@ -66,7 +66,12 @@ def compare_curves(
         for name, v in Extras(weights, groups, time, exposure)._asdict().items()
     ]
     factors = [as_column(v, "absorb", frame.index) for v in factors_to_absorb(absorb, frame)]
-    axis = read_formula(parsed, curve, frame, Extras(*extras), factors, family, missing).axis
+    numbered = pd.Series(np.arange(len(frame)), frame.index)
+    parts = numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True)
+    positions = parts.ngroup().rename(", ".join(map(str, names)))
+    whole = read_formula(
+        parsed, curve, frame, Extras(*extras), [positions, *factors], family, missing
+    )
     used = parsed.variables(*parsed.response, *parsed.terms) | {
         v for v in extras if isinstance(v, str)
     }
@@ -76,12 +81,10 @@ def compare_curves(
         own = [v.iloc[rows] if isinstance(v, pd.Series) else v for v in extras]
         absorbed = [factor.iloc[rows] for factor in factors]
         return read_formula(
-            parsed, curve, frame.iloc[rows], Extras(*own), absorbed, family, missing, axis
+            parsed, curve, frame.iloc[rows], Extras(*own), absorbed, family, missing, whole.axis
         )
 
-    numbered = pd.Series(np.arange(len(frame)), frame.index)
-    parts = numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True)
     readers = {key: (len(rows), partial(read, rows)) for key, rows in parts}
     labels = tuple(map(str, names))
-    fits = fit_groups(readers, labels, n_unassigned, alpha, n_jobs, progress, **fit_options)
+    fits = fit_groups(readers, labels, n_unassigned, whole, alpha, n_jobs, progress, **fit_options)
     return CurveComparison(fits)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +12,18 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Floats
-from phreg.figures.draw import draw, legend_entries, new_figure
+from phreg.figures.draw import draw, draw_grid, new_figure
+from phreg.figures.panel import Panel
+from phreg.inputs.columns import CannotFit
+from phreg.regression.groups.difference import NO_HEIGHTS, CurveDifference
 from phreg.regression.groups.fits import GroupFits, group_name
+from phreg.regression.groups.overall import LEVEL_SHARE, Tests, compare_all
+from phreg.regression.groups.panels import COLOURS, MOST_PANELS, one_each, overlay
 from phreg.regression.results import PHRegressionResults
+from phreg.report.progress import with_progress
 from phreg.report.summary import Summary, Table
-from phreg.report.text import counted, show_level, show_rows
-from phreg.topology import bottleneck_matrix
+from phreg.report.text import counted, show_level, show_rows, state_pvalue
+from phreg.topology import bottleneck
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,6 +60,7 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
     def distances(self) -> pd.DataFrame:
         """The bottleneck distance between the barcodes of each pair of fitted groups.
 
+        They are computed when first asked for, which takes time quadratic in the groups.
         Cluster them with ``scipy.cluster.hierarchy.linkage(squareform(distances))``.
         """
         groups = self._index(list(self))
@@ -60,7 +68,50 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
 
     @cached_property
     def _distances(self) -> Floats:
-        return bottleneck_matrix([result.barcode() for result in self.values()])
+        barcodes = [result.barcode() for result in self.values()]
+        return distances_between(barcodes, self._groups.n_jobs, self._groups.progress)
+
+    @cached_property
+    def _tests(self) -> Tests:
+        return compare_all(self._groups)
+
+    def test(self) -> pd.DataFrame:
+        """Test whether all the fitted groups' curves are equal, and whether they are parallel.
+
+        Curves are compared where they have data, with the covariates' effects shared. Up to five
+        groups are compared in all pairs; more, each with the largest and with one other.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed "equal" and "parallel", with the column ``pvalue``. The first is NaN if
+            absorbed levels or covariates take up the groups' heights.
+        """
+        index = pd.Index(["equal", "parallel"], name="hypothesis")
+        return pd.DataFrame({"pvalue": self._tests[:2]}, index)
+
+    def difference(self, first: Any, second: Any) -> CurveDifference:
+        """Estimate the curve of one group less that of another.
+
+        Parameters
+        ----------
+        first, second
+            Two fitted groups.
+
+        Returns
+        -------
+        CurveDifference
+        """
+        own = self._groups.fit_of(first), self._groups.fit_of(second)
+        if first == second:
+            raise ValueError(f"Both groups are {first!r}. Name two different ones.")
+        n_pairs = len(self) * (len(self) - 1) // 2
+        fit, levels = self._groups.pair(first, second, self.alpha)
+        fit = replace(
+            fit, alpha=self.alpha, n_bands=n_pairs, slopes=fit.slopes.at_share(1 / n_pairs)
+        )
+        names = self._groups.name(first), self._groups.name(second)
+        return CurveDifference(fit, levels.at_share(LEVEL_SHARE / n_pairs), names, own)
 
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the verdicts, one row a group.
@@ -81,7 +132,7 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         return table.astype(counts).reset_index(allow_duplicates=True)
 
     def summary(self) -> Summary:
-        """Say what was shown for each group.
+        """Say whether the curves differ, and what was shown for each group.
 
         Returns
         -------
@@ -99,7 +150,7 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
             "alpha, each": f"{first.alpha:.3g}",
         }
         rows = []
-        for group in self._groups.outcomes:
+        for group in list(self._groups.outcomes)[: _MOST_ROWS + 1]:
             row = self._row(group)
             peak = "" if np.isnan(row["peak"]) else data.axis.show(row["peak"], highest - lowest)
             counts = ("" if row["note"] else str(row[name]) for name in ("n_peaks", "n_valleys"))
@@ -109,46 +160,65 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         notes = [
             f"With {show_level(self.alpha)} confidence no claim about slope is false in any group, "
             "and likewise for bends. Counts are lower bounds. Different verdicts do not show that "
-            "two curves differ."
+            "two curves differ: see .difference()."
         ]
         if serial := sum(fit.cov_type == "serial" for fit in fits):
             notes.append(f"Serial correlation is allowed for in {counted(serial, 'group')}.")
         if len(self) < len(self._groups.outcomes):
             notes.append("The notes in .to_frame() say why a group was not fitted.")
+        rows += rows[-1:] * (len(self._groups.outcomes) - len(rows))  # only to be counted
         table = Table.of_first(_MOST_ROWS, rows, [", ".join(self.by), *headers], ".to_frame()")
-        return Summary("PH Regression by Group", (Table.of_facts(facts), table, " ".join(notes)))
+        return Summary(
+            "PH Regression by Group",
+            (self._state_tests(), Table.of_facts(facts), table, " ".join(notes)),
+        )
 
     def plot(self, groups: Sequence[Any] | None = None) -> Figure:
-        """Draw one panel a group, on shared axes.
+        """Draw the groups' curves.
+
+        Up to six are overlaid with their bands, and two get their difference too. Up to 24 get a
+        panel each. More are overlaid as thin lines.
 
         Parameters
         ----------
         groups : sequence, optional
-            The groups to draw; by default the first 24 that were fitted.
+            The groups to draw; by default all that were fitted.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
-        shown = self._groups.panels(groups)
-        n_columns = len(shown) if len(shown) <= 3 else min(int(np.ceil(np.sqrt(len(shown)))), 4)
-        n_rows = -(-len(shown) // n_columns)
-        figure = new_figure(3.1 * n_columns + 0.5, 2.5 * n_rows + 0.6)
-        axes = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
-        for k, (panel, ax) in enumerate(zip(shown, axes, strict=False)):
-            draw(panel, ax, legend=False)
-            ax.yaxis.label.set_visible(k % n_columns == 0)
-            ax.xaxis.label.set_visible(k + n_columns >= len(shown))
-            ax.tick_params(labelbottom=k + n_columns >= len(shown))
-        for ax in axes[len(shown) :]:
-            ax.remove()
-        if entries := legend_entries(*axes):
-            figure.legend(
-                entries.values(), entries, loc="outside lower center", ncols=4, frameon=False
-            )
-        if groups is None and len(shown) < len(self):
-            figure.suptitle(f"The first {len(shown)} of {len(self):,} groups")
+        shown, shared = self._panels(groups)
+        if shared:
+            return draw_grid(shown)
+        figure = new_figure(6.8, 1.4 + 2.8 * len(shown))
+        axes = figure.subplots(len(shown), sharex=True, squeeze=False).ravel()
+        for panel, ax in zip(shown, axes, strict=True):
+            draw(panel, ax)
         return figure
+
+    def _panels(self, groups: Sequence[Any] | None = None) -> tuple[list[Panel], bool]:
+        """The panels, and whether they share their axes."""
+        shown = list(self if groups is None else groups)
+        if not len(COLOURS) < len(shown) <= MOST_PANELS:
+            with suppress(CannotFit):  # the summary says why the groups have no joint model
+                panels = [overlay(self._groups, shown)]
+                with suppress(CannotFit):
+                    panels += [self.difference(*shown[::-1]).panel()] if len(shown) == 2 else []
+                return panels, False
+        return one_each(self._groups, shown), True
+
+    def _state_tests(self) -> str:
+        try:
+            equal, parallel, _ = self._tests
+        except CannotFit as error:
+            return f"The curves were not compared. {error}"
+        shape = "are not parallel" if parallel <= self.alpha else "may be parallel"
+        shape += f" ({state_pvalue(parallel)})"
+        if np.isnan(equal):
+            return f"The curves {shape}. {NO_HEIGHTS}"
+        level = "differ" if equal <= self.alpha else "are not shown to differ"
+        return f"The curves {level} ({state_pvalue(equal)}), and {shape}."
 
     def __repr__(self) -> str:
         return f"<CurveComparison by {', '.join(self.by)}, {counted(len(self), 'fitted group')}>"
@@ -164,12 +234,28 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         if isinstance(fit, str):
             values: list[Any] = [self._groups.sizes[group], "not fitted", "not fitted", None, None]
         else:
-            turns = fit.all_turns
-            peaks = np.array([turn[1:4] for turn in turns if turn.sign > 0])
-            if len(peaks):
-                peak = peaks[np.argmax(fit.level(peaks[:, 0]))].tolist()
+            signs = fit.turn_signs()
+            if top := fit.foremost_turn(1):
+                peak = list(top[1:4])
             verdicts = fit.read_slope().verdict, fit.read_bend().verdict
-            values = [len(fit.data.y), *verdicts, len(peaks), len(turns) - len(peaks)]
+            values = [len(fit.data.y), *verdicts, signs.count(1), signs.count(-1)]
         names = "nobs monotonicity convexity n_peaks n_valleys peak peak_lower peak_upper note"
         note = fit if isinstance(fit, str) else ""
         return dict(zip(names.split(), [*values, *peak, note], strict=True))
+
+
+def distances_between(barcodes: Sequence[Any], n_jobs: int | None, progress: bool) -> Floats:
+    """The bottleneck distance between each pair of barcodes, a row at a time."""
+    from joblib import Parallel, delayed
+
+    bars = [np.asarray(own) for own in barcodes]
+    jobs = (delayed(_distances_from)(own, bars[:k]) for k, own in enumerate(bars))
+    rows = with_progress(
+        Parallel(n_jobs, return_as="generator")(jobs), len(bars), "Distances", progress
+    )
+    lower = np.array([np.pad(row, (0, len(bars) - len(row))) for row in rows])
+    return lower + lower.T
+
+
+def _distances_from(bars: Floats, others: list[Floats]) -> Floats:
+    return np.array([bottleneck(bars, other) for other in others], float)

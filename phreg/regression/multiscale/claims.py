@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -37,8 +37,15 @@ class Claims(ReadOnlyArrays):
         """Select some of the claims."""
         return Claims(self.sign[keep], self.first[keep], self.last[keep], self.pvalue[keep])
 
+    def at_share(self, share: float) -> Claims:
+        """The same claims, if their test gets only a share of alpha."""
+        return replace(self, pvalue=self.pvalue / share).where(self.pvalue < share)
+
     def __len__(self) -> int:
         return len(self.sign)
+
+
+NO_CLAIMS = Claims(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0))
 
 
 def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws) -> Claims:

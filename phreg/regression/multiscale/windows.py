@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ class Windows:
     cells: Cells
     first: Ints
     last: Ints
+    size_power: float = _SIZE_POWER
 
     @classmethod
     def of(cls, cells: Cells, resolution: int) -> Windows:
@@ -45,7 +46,7 @@ class Windows:
     def spanning(self, n_cells: int) -> Windows:
         """Keep the windows of at least `n_cells` cells."""
         keep = self._lengths >= n_cells
-        return self if keep.all() else Windows(self.cells, self.first[keep], self.last[keep])
+        return self if keep.all() else replace(self, first=self.first[keep], last=self.last[keep])
 
     @cached_property
     def rows(self) -> Ints:
@@ -58,7 +59,11 @@ class Windows:
         """Each window's claim on alpha. Small ones get little, as there are many of them."""
         # Sizes are rounded to half octaves, so that windows of one size share a weight.
         octaves = np.round(2 * np.log2(self.rows.max() / self.rows)) / 2
-        return np.where(octaves == 0, _WHOLE_RANGE_WEIGHT, 2 ** (-_SIZE_POWER * octaves))
+        return np.where(octaves == 0, _WHOLE_RANGE_WEIGHT, 2 ** (-self.size_power * octaves))
+
+    def level_contrasts(self) -> csr_array:
+        """Weighted means, which are at least zero on a curve that is. The taper suits a bump."""
+        return self._matrix((1 - self._from_centre**2) * self.cells.weight[self._cell])
 
     def slope_contrasts(self) -> csr_array:
         """Weighted slopes on the ranks of x.
@@ -83,11 +88,15 @@ class Windows:
 
     @cached_property
     def _kernel_weights(self) -> Floats:
-        """Weights that taper at the ends of a window, except at the edge of the data."""
+        u = self._from_centre
+        return (1 - (u * u * u) ** 2) * self.cells.weight[self._cell] * self._trust
+
+    @cached_property
+    def _from_centre(self) -> Floats:
+        """`_position` for weights that taper at the ends of a window, but not at the data's."""
         lowest = np.where(self.first == 0, 0.0, -1.0)
         highest = np.where(self.last == len(self.cells) - 1, 0.0, 1.0)
-        u = np.clip(self._position, self._each(lowest), self._each(highest))
-        return (1 - (u * u * u) ** 2) * self.cells.weight[self._cell] * self._trust
+        return np.clip(self._position, self._each(lowest), self._each(highest))
 
     @cached_property
     def _trust(self) -> Floats:

@@ -16,7 +16,22 @@ Contrasts = Any
 _POOL_REACH = 0.35
 
 
-class Noise(ABC):
+class Studentiser(ABC):
+    """What the test needs of some noise."""
+
+    cov_type: str
+    description: str
+
+    @abstractmethod
+    def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
+        """The variance to studentise each contrast by, and its degrees of freedom."""
+
+    def skewness(self, contrasts: Contrasts) -> Floats:
+        """The skewness of each contrast."""
+        return np.zeros(contrasts.shape[0])
+
+
+class Noise(Studentiser):
     """The estimated covariance of the cell means.
 
     `covariance` follows a model, and `sandwich` the rows' own residuals. Each is a vector of
@@ -27,17 +42,7 @@ class Noise(ABC):
     sandwich: Floats
     df: Floats  # of each cell's own rows
     pooled_df: Floats  # of the rows that its variance is estimated from
-    cov_type: str
-    description: str
     level: Floats  # in each cell, the variance of a row's own noise times its weight
-
-    @abstractmethod
-    def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
-        """The variance to studentise each contrast by, and its degrees of freedom."""
-
-    def skewness(self, contrasts: Contrasts) -> Floats:
-        """The skewness of each contrast."""
-        return np.zeros(contrasts.shape[0])
 
     @abstractmethod
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
@@ -90,6 +95,16 @@ def quadratic_forms(contrasts: Contrasts, covariance: Floats) -> Floats:
     return np.maximum((contrasts * (contrasts @ covariance)).sum(axis=1), 0)
 
 
+def diagonal(covariance: Floats) -> Floats:
+    """The variances of a covariance matrix, or a vector of them as it is."""
+    return covariance if covariance.ndim == 1 else covariance.diagonal()
+
+
+def as_matrix(covariance: Floats) -> Floats:
+    """The reverse."""
+    return np.diag(covariance) if covariance.ndim == 1 else covariance
+
+
 def at_least(covariance: Floats, other: Floats, units: Floats) -> Floats:
     """Raise a covariance where another is larger, along axes scaled by the covariance `units`."""
     scale = np.sqrt(np.abs(np.outer(units.diagonal(), units.diagonal()))) + 1e-300
@@ -97,10 +112,14 @@ def at_least(covariance: Floats, other: Floats, units: Floats) -> Floats:
     return covariance + scale * ((directions * np.maximum(excess, 0)) @ directions.T)
 
 
-def cluster_products(cells: Cells, clusters: Ints, values: Floats) -> Floats:
-    """Sum over clusters the outer product of what their rows' values add to the cell means."""
+def cluster_table(cells: Cells, clusters: Ints, values: Floats) -> csr_array:
+    """What each cluster's values add to each cell's mean, one row a cell."""
     places = cells.expand(np.arange(len(cells))), clusters
-    table = csr_array((values / cells.expand(cells.weight), places))
+    return csr_array((values / cells.expand(cells.weight), places))
+
+
+def products(table: csr_array) -> Floats:
+    """Sum the outer products of a table's columns."""
     return np.asarray((table @ table.T).toarray())
 
 

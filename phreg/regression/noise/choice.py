@@ -26,12 +26,12 @@ def noise_model(prepared: Prepared, cells: Cells, cov_type: str) -> Noise:
                 f"groups has {clusters.max() + 1} clusters, and cluster-robust inference "
                 f"needs at least {FEWEST_CLUSTERS}. Enter them as a covariate instead."
             )
-        return ClusteredNoise(rows, cells, clusters, prepared.adjustment)
+        return ClusteredNoise(rows, cells, clusters, prepared.spent)
     independent: RowNoise
-    if prepared.linked and prepared.adjustment is not None:
-        independent = CountingNoise(rows, cells, prepared.adjustment)
+    if prepared.counts is not None:
+        independent = CountingNoise(rows, cells, prepared.counts)
     else:
-        independent = IndependentNoise(rows, cells, prepared.adjustment)
+        independent = IndependentNoise(rows, cells, prepared.spent)
     if cov_type == "robust":
         return independent
     is_time = time is not None and _in_one_order(rows.x, time)

@@ -8,10 +8,12 @@ from phreg.regression.noise.base import (
     Noise,
     Pool,
     at_least,
-    cluster_products,
+    cluster_table,
+    products,
     quadratic_forms,
 )
 from phreg.regression.prepare.adjustment import Adjustment
+from phreg.regression.prepare.spent import Spent
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.splines import spline_trends
 
@@ -28,7 +30,7 @@ class ClusteredNoise(Noise):
 
     cov_type = "cluster"
 
-    def __init__(self, rows: Rows, cells: Cells, clusters: Ints, adjustment: Adjustment | None):
+    def __init__(self, rows: Rows, cells: Cells, clusters: Ints, spent: Spent):
         self._rows, self._cells, self._clusters = rows, cells, clusters
         self._cell_of_row = cells.expand(np.arange(len(cells)))
         self._n_clusters = n_clusters = int(clusters.max()) + 1
@@ -39,16 +41,16 @@ class ClusteredNoise(Noise):
         self.df = np.full(len(cells), 1e-9)  # a cell's rows add none to its clusters'
         self.pooled_df = np.full(len(cells), max(self._effective_clusters - 1, 1))
         kept_share = (1 - spent_share) * (1 - 1 / n_clusters)
-        kept_share *= 1 - self._absorbed_share(adjustment)
+        kept_share *= 1 - spent.absorbed
         self._residual = residual / np.sqrt(kept_share)
 
-        spent_between = 0.0 if adjustment is None else self._spent_between(adjustment)
-        self._intercept_variance = self._between_variance() / max(1 - spent_between, 0.25)
+        self._intercept_variance = self._between_variance() / max(1 - spent.between, 0.25)
         pool = Pool(cells)
         within = cells.total(rows.weighted(self._within_squares()))
         self.level = pool.sum(within) / pool.sum(cells.weight)
-        self.sandwich = cluster_products(cells, clusters, rows.weighted(self._residual))
-        self._overlap = cluster_products(cells, clusters, rows.w)
+        self.scores = cluster_table(cells, clusters, rows.weighted(self._residual))
+        self.shares = cluster_table(cells, clusters, rows.w)
+        self.sandwich, self._overlap = products(self.scores), products(self.shares)
         self.covariance = self._intercept_variance * self._overlap
         self.covariance[np.diag_indices(len(cells))] += self.level / cells.weight
 
@@ -82,22 +84,6 @@ class ClusteredNoise(Noise):
             if score < best[0]:
                 best = score, residual, (size - 1) / visits
         return best[1:]
-
-    def _absorbed_share(self, adjustment: Adjustment | None) -> float:
-        """The share of the rows that absorbed levels spend, unless each lies within one cluster."""
-        spent = 0
-        for codes in [] if adjustment is None else adjustment.step.sweep.nuisance.factors:
-            home = np.empty(codes.max() + 1, int)
-            home[codes] = self._clusters
-            spent += len(home) * (home[codes] != self._clusters).any()
-        return min(spent / len(self._rows), 0.9)
-
-    def _spent_between(self, adjustment: Adjustment) -> float:
-        """The share of the differences between clusters that the covariates absorb."""
-        sums = self._by_cluster(adjustment.influence)
-        weight = self._by_cluster(self._rows.w)
-        spent = np.sum((sums @ adjustment.step.information) * sums / weight[:, None])
-        return float(spent / self._n_clusters)
 
     def _between_variance(self) -> float:
         """The mean product of two residuals of one cluster."""

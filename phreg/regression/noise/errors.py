@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
 from phreg._arrays import Floats, ReadOnlyArrays
-from phreg.regression.noise.base import quadratic_forms, satterthwaite
+from phreg.regression.noise.base import as_matrix, diagonal, quadratic_forms, satterthwaite
 from phreg.regression.prepare.covariates import SMALLEST_PVALUE
 
 _DRAWS = 1000  # each counts with both signs, so a p-value of 0.05 has a standard error of 0.005
@@ -75,15 +75,14 @@ class Errors(ReadOnlyArrays):
         if self.model.ndim == 1 and not self.shared.size:
             return self.model + self.round_off**2
         total = self.shared @ self.shared.T
-        total += np.diag(self.model) if self.model.ndim == 1 else self.model
+        total += as_matrix(self.model)
         np.fill_diagonal(total, total.diagonal() * (1 + 1e-6) + self.round_off**2)
         return total
 
     def noise_of(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """Each contrast's variance with the effects known, and its degrees of freedom."""
         variance = np.maximum(*(quadratic_forms(contrasts, c) for c in (self.model, self.sandwich)))
-        own = self.model if self.model.ndim == 1 else self.model.diagonal()
-        df = satterthwaite(contrasts**2 + 1e-60, own, self.df, self.pooled_df)
+        df = satterthwaite(contrasts**2 + 1e-60, diagonal(self.model), self.df, self.pooled_df)
         return variance + (self.round_off * np.abs(contrasts).sum(axis=1)) ** 2, df
 
     def of(self, contrasts: Floats) -> Spread:

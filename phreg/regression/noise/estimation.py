@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, sums_by
 from phreg.regression.noise.base import Noise, Pool, at_least
@@ -26,9 +25,8 @@ def estimate_errors(
         return NO_COEFFICIENTS, errors(*nothing, (), prepared.round_off, seed)
     step, slopes, p = adjustment.step, adjustment.slopes, adjustment.slopes.shape[1]
     covariance, df = noise.coefficient_covariance(adjustment)
-    n, root, centre = len(prepared.rows), root_of(covariance), step.columns.mean(axis=0)
-    members = csr_array((prepared.rows.w, np.arange(n), np.append(cells.start, n)))
-    factors = [(members @ step.columns / cells.weight[:, None] - centre) @ root]
+    root, centre = root_of(covariance), step.columns.mean(axis=0)
+    factors = [(cells.means(prepared.rows, step.columns) - centre) @ root]
     level = float(np.average(noise.level, None, cells.count))
     if step.sweep.nuisance.factors:
         heights = root_of(_from_absorbing(prepared, adjustment, level))

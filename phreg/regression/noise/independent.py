@@ -6,6 +6,7 @@ from phreg._arrays import Floats
 from phreg.regression.noise.base import Contrasts, Pool, RowNoise, satterthwaite
 from phreg.regression.noise.dispersion import with_real_precision
 from phreg.regression.prepare.adjustment import Adjustment
+from phreg.regression.prepare.spent import Spent
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.residuals import squared_residuals
 
@@ -21,10 +22,10 @@ class IndependentNoise(RowNoise):
 
     description = "independent"
 
-    def __init__(self, rows: Rows, cells: Cells, adjustment: Adjustment | None) -> None:
+    def __init__(self, rows: Rows, cells: Cells, spent: Spent) -> None:
         precise = with_real_precision(rows, cells)
         squares, df, _ = squared_residuals(precise)
-        kept_share = max(1 - (adjustment.n_spent if adjustment else 0) / len(rows), 0.01)
+        kept_share = max(1 - spent.rows, 0.01)
         self.precise, self.cells = precise, cells
         self._total = cells.total(squares) / kept_share
         self._count, self.df = cells.count * 1.0, cells.total(df) * kept_share

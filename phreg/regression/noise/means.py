@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
 from phreg._arrays import Floats
-from phreg.regression.noise.base import Contrasts, Noise
+from phreg.regression.noise.base import Contrasts, Studentiser
 from phreg.regression.noise.errors import Draws, Errors
 from phreg.smoothing.cells import Cells
 
@@ -44,7 +44,7 @@ class CellMeans:
     """Cell means, the model of their noise, and their errors in all."""
 
     cells: Cells
-    noise: Noise
+    noise: Studentiser
     errors: Errors
 
     @cached_property

@@ -7,7 +7,7 @@ from scipy.fft import dct, idct
 from scipy.special import fdtrc
 
 from phreg._arrays import Floats, run_starts
-from phreg.regression.noise.base import Noise, RowNoise, cluster_products
+from phreg.regression.noise.base import Noise, RowNoise, cluster_table, products
 from phreg.regression.noise.features import without_features
 from phreg.regression.noise.shared import SharedNoise, Terms
 from phreg.regression.noise.spectrum import Whittle, candidates, frequencies
@@ -86,7 +86,7 @@ def along_time(prepared: Prepared, time: Floats, base: RowNoise, doubt: float) -
     if cov_type == "robust":
         return base
     terms = Terms(of_row, rows.w * sd, 1 / groups.weight, "time")
-    sandwich = cluster_products(cells, of_row, rows.weighted(residual))
+    sandwich = products(cluster_table(cells, of_row, rows.weighted(residual)))
     return SharedNoise(rows, base, terms, fit, fit.residual, cov_type, spectrum, sandwich)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct, idct
-from scipy.sparse import csr_array
 
 from phreg._arrays import Floats, Ints, sums_by
 from phreg.regression.noise.base import (
@@ -13,6 +12,7 @@ from phreg.regression.noise.base import (
     Noise,
     Pool,
     RowNoise,
+    cluster_table,
     quadratic_forms,
     satterthwaite,
 )
@@ -60,8 +60,7 @@ class SharedNoise(Noise):
         own = self._own_share * pool.sum(terms.variance) / count
         self._white, self._slow = np.maximum(self._scale * floor - own, 0), spectrum - floor
 
-        places = cells.expand(np.arange(len(cells))), terms.of_row
-        loads = csr_array((terms.load / cells.expand(cells.weight), places)).toarray()
+        loads = cluster_table(cells, terms.of_row, terms.load).toarray()
         self._shared = self._covariance_of(loads)
         self.covariance = self._shared + np.diag(self._own_share * base.covariance)
         self.df = np.ones(len(cells))

@@ -84,8 +84,15 @@ class Adjustment:
         return covariance
 
     @classmethod
-    def of(cls, data: RegressionData, order: Ints, rows: Rows, clusters: Ints | None) -> Adjustment:
-        """Fit to the rows, which are the data in the given order."""
+    def of(
+        cls,
+        data: RegressionData,
+        order: Ints,
+        rows: Rows,
+        clusters: Ints | None,
+        groups: Ints | None,
+    ) -> Adjustment:
+        """Fit to the rows, which are the data in the given order. Any groups keep their curves."""
         covariates = np.empty((len(rows), 0)) if data.covariates is None else data.covariates
         centre, linked = covariates.mean(axis=0), data.family != "gaussian"
         centred, family = covariates.take(order, axis=0) - centre, _family(data, order, rows)
@@ -94,9 +101,11 @@ class Adjustment:
         factors = [data.absorbed[k].codes[order] for k in by_size]
         nuisance = Nuisance.of(rows.x, knots, factors, penalised=linked)
         refuse_collinear(data, rows, centred, nuisance)
+        if groups is not None:
+            nuisance = nuisance.with_curves(rows.x, groups)
         whole = rough = _Problem(family, nuisance, centred)
         skip = len(rows) // _ROWS_FOR_A_START
-        if skip > 1 and not factors and (linked or len(centre) > 1):
+        if skip > 1 and not factors and groups is None and (linked or len(centre) > 1):
             few = Rows(rows.x[::skip], rows.y[::skip], rows.w[::skip])
             own = knots if linked else knots_by_rows(few, centred[::skip])
             line = Nuisance.of(few.x, own, [], penalised=linked)

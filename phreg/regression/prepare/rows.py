@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from phreg._arrays import Floats, Ints, sort_with_order
 from phreg.inputs.regression import RegressionData
 from phreg.regression.prepare.adjustment import Adjustment
 from phreg.regression.prepare.families import are_whole
+from phreg.regression.prepare.spent import Counts, Spent
 from phreg.smoothing.cells import Cells, Rows
 
 _FEWEST_JOINED = 8
@@ -32,6 +34,8 @@ class Prepared:
         chance alone gives each row.
     baseline
         For a Cox model: each row's cumulative hazard at a ratio of one, in the caller's order.
+    groups
+        Each row's group, if each group has a curve of its own.
     """
 
     rows: Rows
@@ -41,8 +45,32 @@ class Prepared:
     time: Floats | None
     counting_variance: Floats | None
     adjustment: Adjustment | None
-    linked: bool
+    spent: Spent
+    counts: Counts | None
     baseline: Floats | None
+    groups: Ints | None
+
+    @property
+    def linked(self) -> bool:
+        return self.counts is not None
+
+    def take(self, chosen: Ints) -> "Prepared":
+        """Some of the rows, in order, with their effects taken as known."""
+
+        def own(values: Any) -> Any:
+            return None if values is None else values[chosen]
+
+        clusters = own(self.clusters)
+        return replace(
+            self,
+            rows=Rows(self.rows.x[chosen], self.rows.y[chosen], own(self.rows.weight)),
+            clusters=None if clusters is None else np.unique(clusters, return_inverse=True)[1],
+            time=own(self.time),
+            counting_variance=own(self.counting_variance),
+            groups=own(self.groups),
+            adjustment=None,
+            counts=None if self.counts is None else self.counts.take(chosen),
+        )
 
     @property
     def size(self) -> float:
@@ -74,7 +102,7 @@ class Prepared:
         return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) > 0.7)
 
 
-def prepare(data: RegressionData) -> Prepared:
+def prepare(data: RegressionData, groups: Ints | None = None) -> Prepared:
     """Sort, centre and adjust."""
     x, order = sort_with_order(data.x)
     mean = float(data.y.mean())
@@ -85,8 +113,9 @@ def prepare(data: RegressionData) -> Prepared:
         None if data.clusters is None else data.clusters[order],
         data.family != "gaussian",
     )
+    groups = None if groups is None else groups[order]
     if data.covariates is not None or data.absorbed or linked:
-        adjustment = Adjustment.of(data, order, rows, clusters)
+        adjustment = Adjustment.of(data, order, rows, clusters, groups)
         rows = Rows(x, adjustment.y, weight)
     counting_variance, baseline = None if linked else _counting_variance(data, order), None
     if adjustment is not None and linked:
@@ -99,9 +128,10 @@ def prepare(data: RegressionData) -> Prepared:
             mean = 0.0
     is_dated = data.axis.unit is not None
     time = data.time[order] if data.time is not None else x if is_dated else None
-    return Prepared(
-        rows, mean, round_off, clusters, time, counting_variance, adjustment, linked, baseline
-    )
+    spent = Spent() if adjustment is None else Spent.of(adjustment, rows.w, clusters)
+    counts = Counts.of(adjustment) if adjustment is not None and linked else None
+    design = clusters, time, counting_variance, adjustment
+    return Prepared(rows, mean, round_off, *design, spent, counts, baseline, groups)
 
 
 def _counting_variance(data: RegressionData, order: Ints) -> Floats | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,8 @@ from phreg._arrays import Floats, Ints, chunks
 
 _MOST_SOLVED_DIRECTLY = 2500
 # Under a link, weak priors keep a stretch or a level without events finite (Gelman et al., 2008).
-_STEP_SD, _LEVEL_SD = 2.5, 10.0
+_STEP_SD, _LEVEL_SD, _OWN_CURVE_SD = 2.5, 10.0, 1.0
+_OWN_KNOTS = 5  # a group's own curve need only be near enough to linearise the link around
 
 
 def line_basis(x: Floats, knots: Floats) -> csr_array:
@@ -25,13 +26,17 @@ def line_basis(x: Floats, knots: Floats) -> csr_array:
 
 @dataclass(frozen=True, eq=False)
 class Nuisance:
-    """The line and the factors. The factor of most levels is `swept`; the others join `design`."""
+    """The line and the factors. The factor of most levels is `swept`; the others join `design`.
+
+    So do any groups' own curves. Under a link, the columns after the line have a `prior_sd`.
+    """
 
     knots: Floats
     factors: list[Ints]
     design: csr_array
     swept: csr_array
     penalised: bool
+    prior_sd: Floats
 
     @classmethod
     def of(cls, x: Floats, knots: Floats, factors: list[Ints], penalised: bool) -> Nuisance:
@@ -39,7 +44,24 @@ class Nuisance:
         n = len(x)
         dummies = [csr_array((np.ones(n), codes, np.arange(n + 1))) for codes in factors]
         design = csr_array(hstack([line_basis(x, knots), *dummies[1:]], "csr"))
-        return cls(knots, factors, design, dummies[0] if dummies else csr_array((n, 0)), penalised)
+        swept = dummies[0] if dummies else csr_array((n, 0))
+        prior_sd = np.full(design.shape[1] - len(knots), _LEVEL_SD)
+        return cls(knots, factors, design, swept, penalised, prior_sd)
+
+    def with_curves(self, x: Floats, groups: Ints) -> Nuisance:
+        """Give each group a level and a coarse broken line of its own."""
+        knots = np.unique(np.quantile(self.knots, np.linspace(0, 1, _OWN_KNOTS), method="nearest"))
+        line, size = line_basis(x, knots), len(knots) + 1
+        places = (
+            np.c_[line.indices.reshape(-1, 2), np.full(len(x), size - 1)] + size * groups[:, None]
+        )
+        values = np.c_[line.data.reshape(-1, 2), np.ones(len(x))]
+        prior_sd = np.tile(np.r_[np.full(len(knots), _OWN_CURVE_SD), _LEVEL_SD], groups.max() + 1)
+        own = csr_array(
+            (values.ravel(), places.ravel(), 3 * np.arange(len(x) + 1)), (len(x), len(prior_sd))
+        )
+        design = csr_array(hstack([self.design, own], "csr"))
+        return replace(self, design=design, prior_sd=np.r_[self.prior_sd, prior_sd])
 
 
 class Sweep:
@@ -53,11 +75,12 @@ class Sweep:
         self._level_weight = (nuisance.swept.T @ weight + prior / _LEVEL_SD**2)[:, None]
         self._cross = nuisance.swept.T @ self._weighted
         steps, gram = np.diff(np.eye(k), axis=0), csr_array(design.T @ self._weighted)
-        others = diags_array(np.full(design.shape[1] - k, 1 / _LEVEL_SD**2))
+        others = diags_array(1 / nuisance.prior_sd**2)
         gram = gram + prior * block_diag((steps.T @ steps / _STEP_SD**2, others), "csr")
         self._line_gram = gram[:k, :k].toarray()
         # The ridge settles the constant, which the line and each factor all hold.
-        ridge = diags_array(gram.diagonal() * 1e-10 * bool(nuisance.factors))
+        repeated = bool(nuisance.factors or len(nuisance.prior_sd))
+        ridge = diags_array((gram.diagonal() + 1e-10) * 1e-10 * repeated)
         self._gram = gram + ridge - self._cross.T @ (self._cross / self._level_weight)
 
     def solve(self, values: Floats) -> tuple[Floats, Floats]:

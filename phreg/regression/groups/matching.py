@@ -1,0 +1,151 @@
+"""Cutting two groups into common cells, and comparing their means at like x."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from phreg._arrays import Floats, Ints, cross
+from phreg.inputs.columns import CannotFit
+from phreg.inputs.regression import FEWEST_DISTINCT
+from phreg.regression.curve.support import Support
+from phreg.regression.noise.estimation import root_of
+from phreg.regression.prepare.resolution import number_of_cells
+from phreg.regression.prepare.rows import Prepared
+from phreg.regression.prepare.sweep import Nuisance, Sweep
+from phreg.smoothing.cells import Cells
+from phreg.smoothing.splines import spline_basis
+
+_MOST_COEFFICIENTS = 150
+_EFFICIENCY, _ENOUGH_ROWS = 0.88, 2  # a cell of 2 to 1 keeps eight ninths of its information
+
+
+class NoOverlap(CannotFit):
+    """Two groups share too little of x."""
+
+
+class Matched(NamedTuple):
+    """The rows that two groups share x on, and each group's rows among them with their cells."""
+
+    rows: Ints
+    both: Prepared
+    members: list[Ints]
+    parts: list[Prepared]
+    cells: list[Cells]
+    resolution: int
+
+    @property
+    def side(self) -> Floats:
+        """A half for the first group's rows, and minus a half for the second's."""
+        side = np.full(len(self.rows), -0.5)
+        side[self.members[0]] = 0.5
+        return side
+
+    def gap(self, columns: Floats | csr_array) -> Floats:
+        """The first group's cell means of some columns of all the rows, less the second's."""
+        first, second = (
+            cells.means(part.rows, columns[own])
+            for cells, part, own in zip(self.cells, self.parts, self.members, strict=True)
+        )
+        return (first - second).toarray() if isinstance(columns, csr_array) else first - second
+
+
+def match(joint: Prepared, groups: list[Ints]) -> Matched:
+    """Keep each group's rows where the other has data, in cells that hold some of both."""
+    supports = [Support.of(Cells.of(joint.take(own).rows, 160)) for own in groups]
+    x = joint.rows.x
+    kept = [own[other.holds(x[own])] for own, other in zip(groups, supports[::-1], strict=True)]
+    if min(len(np.unique(x[own])) for own in kept) < FEWEST_DISTINCT:
+        raise NoOverlap
+    rows = np.sort(np.concatenate(kept))
+    both = joint.take(rows)
+    members: list[Ints] = [rows.searchsorted(own) for own in kept]
+    resolution = number_of_cells(both)
+    fine = Cells.of(both.rows, resolution)
+    starts = _starts(fine, both, members)
+    if len(starts) < FEWEST_DISTINCT:
+        raise NoOverlap
+    parts, edges = [both.take(own) for own in members], fine.start[starts]
+    cells = [Cells.cut(p.rows, k.searchsorted(edges)) for p, k in zip(parts, members, strict=True)]
+    return Matched(rows, both, members, parts, cells, resolution)
+
+
+def _starts(fine: Cells, both: Prepared, members: list[Ints]) -> list[int]:
+    """Join fine cells until they hold both groups, and if that takes few rows, in proportion."""
+    of_row = fine.expand(np.arange(len(fine)))
+    weights = [np.bincount(of_row[own], both.rows.w[own], len(fine)) for own in members]
+    counts = [np.bincount(of_row[own], None, len(fine)) for own in members]
+    totals = np.sum(weights, axis=1)
+    # Under a link a mean needs about an event, as in a single fit.
+    least, balance = np.minimum(1, totals / 16) * both.linked, totals.prod() / totals.sum() ** 2
+    starts, held = [0], np.zeros(4)
+    for k, own in enumerate(np.transpose([*weights, *counts])):
+        first, second, *rows = held = held + own
+        in_proportion = first * second >= _EFFICIENCY * balance * (first + second) ** 2
+        if first > least[0] and second > least[1] and (in_proportion or min(rows) >= _ENOUGH_ROWS):
+            starts, held = [*starts, k + 1], np.zeros(4)
+    return starts[:-1]
+
+
+def differences(matched: Matched) -> tuple[Cells, Floats]:
+    """The differences of the cell means, and a factor of what aligning them adds under unit noise.
+
+    Within a cell the groups have different x, so a spline of their common curve is taken out.
+    """
+    rows, (first, second), side = matched.both.rows, matched.cells, matched.side
+    distinct = np.unique(rows.x)
+    size = int(np.clip(min(np.sqrt(matched.both.size), len(distinct) / 2), 2, _MOST_COEFFICIENTS))
+    spline = spline_basis(distinct, size)
+    basis = csr_array(spline.design_matrix(rows.x, spline.t, spline.k))
+    design = csr_array(hstack([basis, csr_array(_own_terms(rows.x, side))], "csr"))
+    gram = (design.T @ (design * rows.w[:, None])).toarray()
+    inverse = np.linalg.inv(gram + np.diag(1e-10 * gram.diagonal() + 1e-20))[:size]
+    offsets = matched.gap(basis)
+    y = first.y - second.y - offsets @ inverse @ (design.T @ rows.weighted(rows.y))
+    cells = Cells(
+        first.start + second.start,
+        first.count + second.count,
+        1 / (1 / first.weight + 1 / second.weight),
+        (first.x + second.x) / 2,
+        y,
+        np.minimum(first.lower, second.lower),
+        np.maximum(first.upper, second.upper),
+    )
+    aligned = np.abs(offsets).max() < 1e-9
+    return cells, np.empty((len(y), 0)) if aligned else offsets @ root_of(inverse[:, :size])
+
+
+def confounding(joint: Prepared, matched: Matched, cells: Cells) -> tuple[bool, Floats]:
+    """Whether the effects leave the groups' heights comparable, and what absorbed levels add.
+
+    That is a factor of the covariance under unit noise.
+    """
+    if joint.adjustment is None:
+        return True, np.empty((len(cells), 0))
+    rows, step, side = matched.both.rows, joint.adjustment.step, matched.side
+    factors: list[Ints] = [
+        np.unique(codes[matched.rows], return_inverse=True)[1]
+        for codes in step.sweep.nuisance.factors
+    ]
+    alone, swept = (
+        Sweep(Nuisance.of(rows.x, rows.x[[0, -1]], own, False), rows.w) for own in ([], factors)
+    )
+    covariates = step.columns[matched.rows, : joint.adjustment.slopes.shape[1]]
+    free = swept.remove(np.c_[side, covariates]) * np.sqrt(rows.w)[:, None]
+    free[:, 1:] /= np.linalg.norm(covariates * np.sqrt(rows.w)[:, None], axis=0) + 1e-300
+    left = free[:, 0] - free[:, 1:] @ np.linalg.lstsq(free[:, 1:], free[:, 0], rcond=1e-6)[0]
+    comparable = bool(left @ left > 1e-6 * rows.w.sum())
+    if not factors:
+        return comparable, np.empty((len(cells), 0))
+    terms = _own_terms(rows.x, side)[:, not comparable :]
+    with_levels, without = (
+        np.linalg.pinv(cross(own, rows.w, own), 1e-12, hermitian=True)
+        for own in (swept.remove(terms), alone.remove(terms))
+    )
+    return comparable, matched.gap(terms) @ root_of(with_levels - without)
+
+
+def _own_terms(x: Floats, side: Floats) -> Floats:
+    """A quadratic in x for the difference."""
+    u = (x - x.mean()) / x.std()
+    return side[:, None] * u[:, None] ** np.arange(3)
