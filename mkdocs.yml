@@ -26,6 +26,7 @@ nav:
   - outcomes.md
   - Where, and by how much: sizes.md
   - Groups: groups.md
+  - densities.md
   - Vignettes:
       - vignettes/first_analysis.md
       - vignettes/paper_examples.md

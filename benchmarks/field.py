@@ -1,4 +1,4 @@
-"""The default regression on a seeded pair of columns from each public table."""
+"""The defaults on seeded columns from each public table."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from tables import names, seeded_pair
 from tqdm import tqdm
 
-from phreg import PHRegression
+from phreg import DensityModes, PHRegression, TopologicalKDE
 
 _MIRROR = {"increasing": "decreasing", "decreasing": "increasing"}
 
@@ -53,7 +53,7 @@ def in_time_order(pair: pd.DataFrame) -> bool:
     return named or abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > 0.8
 
 
-def survey(scale: float) -> pd.DataFrame:
+def survey(examine: Any, scale: float) -> pd.DataFrame:
     chosen = list(names())[:: round(1 / scale)]
     rows = Parallel(n_jobs=-1, return_as="generator")(map(delayed(examine), chosen))
     return pd.DataFrame(filter(None, tqdm(rows, "tables", len(chosen), leave=False, mininterval=9)))
@@ -73,6 +73,37 @@ def figures(table: pd.DataFrame) -> list[dict[str, Any]]:
         "Another seed changes the reading": fitted["reseeded"],
         'Not in time order: "robust" finds a slope and "auto" does not': lost,
     }
+    return as_rows(measures)
+
+
+def examine_density(name: str) -> dict[str, Any] | None:
+    if (pair := seeded_pair(name)) is None:
+        return None
+    column = pair.iloc[:, 0]
+    try:
+        modes, kde = DensityModes(column).fit(), TopologicalKDE(column).fit()
+        for result in (modes, kde):
+            result.summary(), result.panels()
+        counts = modes.n_modes, DensityModes(-column).fit().n_modes, kde.n_modes
+    except Exception as error:
+        print(name, repr(error))
+        counts = np.nan, np.nan, np.nan
+    return dict(zip(("modes", "negated", "kde"), counts, strict=True), table=name)
+
+
+def density_figures(table: pd.DataFrame) -> list[dict[str, Any]]:
+    fitted = table.dropna()
+    print(fitted.query("modes != negated or modes != kde"))
+    measures = {
+        "Crashes": table["modes"].isna(),
+        "Negating the column changes the count": fitted["modes"] != fitted["negated"],
+        "The two classes differ": fitted["modes"] != fitted["kde"],
+        "Two modes or more": fitted["modes"] > 1,
+    }
+    return as_rows(measures)
+
+
+def as_rows(measures: dict[str, pd.Series]) -> list[dict[str, Any]]:
     return [
         {"Measure": name, "Fits": f"{hits.sum()} of {len(hits)}", "Share": percent(hits.mean())}
         for name, hits in measures.items()
@@ -80,4 +111,8 @@ def figures(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"field_regression": lambda scale: figures(survey(scale))})
+    parts = {
+        "field_regression": lambda scale: figures(survey(examine, scale)),
+        "field_densities": lambda scale: density_figures(survey(examine_density, scale)),
+    }
+    main(__doc__, parts)

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from densities import MARRON_WAND, Mixture
 from harness import generator, main, percent, repeat, run_r, seconds
+from scipy import stats
 from scipy.spatial.distance import pdist
 from scipy.stats import gmean
 from statsmodels.nonparametric.kernel_density import KDEMultivariate
 
 from phreg import TopologicalKDE
 from phreg.kde.bumps import Bumps
-from phreg.smoothing.kde import BinnedKDE
+from phreg.smoothing.kde import BinnedKDE, Centres
 from phreg.smoothing.plug_in import sheather_jones
 from phreg.topology import bottleneck, line_persistence
 
@@ -52,7 +53,7 @@ def squared_error(truth: Mixture, sample: Any, matrix: Any) -> float:
     """The integrated squared error: exact, except that a line's first term is binned."""
     n, d = sample.shape
     if d == 1:
-        binned = BinnedKDE.of(sample, matrix / 16, 4)
+        binned = BinnedKDE.of(Centres.plain(sample), matrix / 16, 4)
         own = (
             np.sum(binned.density(4, 0).astype(float) ** 2)
             * binned.lattice.cell[0]
@@ -72,14 +73,14 @@ def line_trial(truth: Mixture, n: int, rng: np.random.Generator) -> list[list[fl
     sample = truth.draw(rng, n)
     curve = truth.pdf(np.linspace(-6, 6, 4001))
     true_bars = np.column_stack([curve[ends] for ends in line_persistence(curve)])
-    outcomes = []
+    outcomes, result = [], TopologicalKDE(sample).fit()
     for matrix in (
-        TopologicalKDE(sample).fit().bandwidth_matrix,
+        result.bandwidth_matrix,
         np.array([[sheather_jones(sample[:, 0]) ** 2]]),
     ):
-        bumps = Bumps.of(sample, matrix)
+        bumps = Bumps.of(Centres.plain(sample), matrix)
         distance = bottleneck(np.column_stack((bumps.birth, bumps.death)), true_bars)
-        counts = len(bumps.birth), bumps.significant.sum()
+        counts = len(bumps.birth), bumps.significant.sum() if outcomes else result.n_modes
         outcomes.append(
             [squared_error(truth, sample, matrix), distance, *np.equal(counts, truth.n_modes)]
         )
@@ -114,6 +115,36 @@ def line(scale: float) -> list[Row]:
         for (k, truth), part, own in zip(MARRON_WAND.items(), means, ratios, strict=True)
     ]
     return [*rows, row("All", means, f"{gmean(ratios, axis=None):.2f}, worst {ratios.max():.2f}")]
+
+
+BOUNDED = {
+    "Exponential": stats.expon(),
+    "Half-normal": stats.halfnorm(),
+    "Uniform": stats.uniform(),
+    "Beta(1, 3)": stats.beta(1, 3),
+}
+
+
+def bounded_trial(truth: Any, n: int, rng: np.random.Generator) -> list[float]:
+    """Ours finds the bounds itself. Reflection is told them."""
+    sample, ends = truth.rvs(n, rng), truth.support()
+    x, step = np.linspace(-0.5, truth.isf(1e-4) + 0.5, 500, retstep=True)
+    bandwidth = sheather_jones(sample)
+    images = np.concatenate([sample, *(2 * end - sample for end in ends if np.isfinite(end))])
+    reflected = np.exp(-(((x[:, None] - images) / bandwidth) ** 2) / 2).sum(axis=1)
+    reflected *= (truth.pdf(x) > 0) / (n * bandwidth * np.sqrt(2 * np.pi))
+    estimates = TopologicalKDE(sample).fit().pdf(x), reflected
+    return [step * np.sum((own - truth.pdf(x)) ** 2) for own in estimates]
+
+
+def bounded(scale: float) -> list[Row]:
+    rows = []
+    for name, truth in BOUNDED.items():
+        rows.append({"Density": name})
+        for n in (100, 500, 2000):
+            errors = repeat(f"{name} {n}", partial(bounded_trial, truth, n), 100 * scale)
+            rows[-1][f"n = {n:,}"] = f"{np.divide(*errors.mean(axis=0)):.2f}"
+    return rows
 
 
 def space(scale: float) -> list[Row]:
@@ -154,4 +185,4 @@ def cost(scale: float) -> list[Row]:
 
 
 if __name__ == "__main__":
-    main(__doc__, {f"kde_{part.__name__}": part for part in (line, space, cost)})
+    main(__doc__, {f"kde_{part.__name__}": part for part in (line, bounded, space, cost)})

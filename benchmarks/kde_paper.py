@@ -14,7 +14,7 @@ from sklearn.datasets import load_digits
 
 from phreg import TopologicalKDE
 from phreg.smoothing.classical import classical_matrices
-from phreg.smoothing.kde import log_density
+from phreg.smoothing.kde import Centres, log_density
 
 Row = dict[str, Any]
 SIZES = {1: 5000, 2: 2000, 3: 1000, 4: 1000}
@@ -120,7 +120,7 @@ def divergences(
     sample, fresh, true_log = points[:n], points[n:], np.log(mass.ravel()[drawn[n:]] / cell**d)
     return [
         [
-            np.mean(true_log - log_density(fresh, sample, matrix)),
+            np.mean(true_log - log_density(fresh, Centres.plain(sample), matrix)),
             earth_mover(axis, mass, sample, matrix),
         ]
         for matrix in choose(sample)
@@ -130,7 +130,7 @@ def divergences(
 def earth_mover(axis: Any, mass: Any, sample: Any, matrix: Any) -> float:
     if mass.ndim == 1:
         return wasserstein_distance(
-            axis, axis, mass, np.exp(log_density(axis[:, None], sample, matrix))
+            axis, axis, mass, np.exp(log_density(axis[:, None], Centres.plain(sample), matrix))
         )
     if mass.ndim > 2:
         return np.nan

@@ -70,6 +70,64 @@ def errors(scale: float) -> list[Row]:
     return rows
 
 
+def nested(rng: np.random.Generator, n: int) -> Any:
+    step = rng.choice([10, 5, 1], n, p=[0.3, 0.3, 0.4])
+    return DensityModes(step * np.round(rng.normal(75, 15, n) / step))
+
+
+def histogram(values: Any) -> Any:
+    counts, edges = np.histogram(values, 30)
+    return DensityModes((edges[1:] + edges[:-1]) / 2, counts=counts)
+
+
+def on_a_floor(share: float, width: float, rng: np.random.Generator, n: int) -> Any:
+    return DensityModes(rng.random(n) * np.where(rng.random(n) < share, width, 1))
+
+
+DESIGNS: dict[str, Callable[[np.random.Generator, int], Any]] = {
+    "Uniform, lognormal weights": lambda r, n: DensityModes(
+        r.random(n), weights=r.lognormal(size=n)
+    ),
+    "Normal, lognormal weights": lambda r, n: DensityModes(
+        r.normal(size=n), weights=r.lognormal(size=n)
+    ),
+    "Uniform circle": lambda r, n: DensityModes(360 * r.random(n), period=360),
+    "Uniform whole hours": lambda r, n: DensityModes(r.integers(24, size=n), period=24),
+    "Normal, heaped at tens and fives": nested,
+    "Uniform, in 30 bins": lambda r, n: histogram(r.random(n)),
+    "Normal, in 30 bins": lambda r, n: histogram(r.normal(size=n)),
+    "Uniform, with 20% more in its first hundredth": partial(on_a_floor, 0.2, 0.01),
+    "A step of 2 to 1": partial(on_a_floor, 1 / 3, 0.5),
+}
+
+
+def designs(scale: float) -> list[Row]:
+    def share(name: str, n: int) -> str:
+        found = repeat(f"{name} {n}", lambda r: DESIGNS[name](r, n).fit().n_modes, 1000 * scale)
+        return percent(np.mean(found > 1))
+
+    return [
+        {"Sample": name} | {f"n = {n:,}": share(name, n) for n in (100, 500, 3000)}
+        for name in DESIGNS
+    ]
+
+
+def interval_trial(draw: Draw, mode: float, n: int, rng: np.random.Generator) -> list[float]:
+    row = DensityModes(draw(rng, (n, 1))).fit().to_frame().iloc[0]
+    return [row["lower"] <= mode <= row["upper"], row["upper"] - row["lower"]]
+
+
+def intervals(scale: float) -> list[Row]:
+    rows = []
+    for name, mode in {"Normal": 0, "Lognormal": np.exp(-1), "Exponential": 0}.items():
+        rows.append({"Density": name})
+        for n in (100, 500, 3000):
+            trial = partial(interval_trial, UNIMODAL[name], mode, n)
+            held, width = repeat(f"{name} {n}", trial, 400 * scale).T
+            rows[-1][f"n = {n:,}"] = f"{percent(held.mean())}, {np.median(width):.2f}"
+    return rows
+
+
 def level_trial(rng: np.random.Generator) -> list[bool]:
     model = DensityModes(rng.random(500))
     return [model.fit(alpha=alpha).n_modes > 1 for alpha in (0.2, 0.05, 0.01)]
@@ -92,7 +150,7 @@ def power_trial(number: int, n: int, rng: np.random.Generator) -> list[bool]:
 def power(scale: float) -> list[Row]:
     cases = [(6, 500), (8, 500), (9, 500), (10, 500), (10, 2000)]
     shares = [
-        repeat(f"{case}", partial(power_trial, *case), 1000 * scale).mean(axis=0) for case in cases
+        repeat(f"{case}", partial(power_trial, *case), 2000 * scale).mean(axis=0) for case in cases
     ]
     names = [f"{k}. {MARRON_WAND[k].name}, n = {n}" for k, n in cases]
     shares.insert(4, np.mean(shares[:4], axis=0))
@@ -201,14 +259,17 @@ def cost(scale: float) -> list[Row]:
         rows.append(
             {
                 "d": d,
-                "Time": f"{ours:.1f} s",
+                "Time": f"{ours:.2f} s",
                 "Memory": f"{memory:.0f} MB",
                 "Mean shift": theirs,
+                "Dip test": f"{seconds(partial(diptest, two_clusters(1)[:, 0]), 3):.2f} s"
+                if d == 1
+                else "",
             }
         )
     return rows
 
 
 if __name__ == "__main__":
-    parts = errors, levels, power, faithful, example, cost
+    parts = errors, designs, intervals, levels, power, faithful, example, cost
     main(__doc__, {f"modes_{part.__name__}": part for part in parts})

@@ -88,11 +88,25 @@ def _comparison(rows: Record) -> CurveComparison:
     return CurveComparison(fit_groups(readers, (rows["by"],), whole.n_dropped, whole, **options))
 
 
-def density(model: str, columns: list[Any], names: Any, options: Record) -> Record:
-    """Fit "density_modes" or "topological_kde"."""
-    sample = pd.DataFrame(np.column_stack(columns), columns=np.atleast_1d(names))
+def density(model: str, columns: list[Record], design: Record, options: Record) -> Record:
+    """Fit "density_modes" or "topological_kde". Bounds and periods of times are in seconds."""
+    sample, bounds, periods = {}, [], []
+    for k, own in enumerate(columns):
+        sample[k] = from_seconds(own["values"], own["kind"], own.get("zone"))
+        ends, period = own.get("bounds"), own.get("period")
+        if own["kind"] != "double" and ends is not None:
+            ends = [
+                from_seconds(e, own["kind"], own.get("zone"))[0] if np.isfinite(e) else e
+                for e in ends
+            ]
+        bounds.append(ends)
+        periods.append(
+            pd.Timedelta(seconds=period) if period and own["kind"] != "double" else period
+        )
+    table = pd.DataFrame(sample).set_axis([own["name"] for own in columns], axis=1)
     builder: Any = DensityModes if model == "density_modes" else TopologicalKDE
-    result = builder(sample).fit(**_options(options))
+    stated = {"bounds": bounds if any(bounds) else None, "period": periods}
+    result = builder(table, **_options(design), **stated).fit(**_options(options))
     plain = _common(result) | {
         "summary": str(result.summary(first=1)),
         "modes": plain_table(result.to_frame()),
@@ -104,6 +118,7 @@ def density(model: str, columns: list[Any], names: Any, options: Record) -> Reco
     return plain | {
         "record": kde_record.write(result),
         "loss": plain_table(result.loss),
+        "bandwidth": plain_table(pd.DataFrame([result.bandwidth]).infer_objects()),
         "bandwidth_matrix": result.bandwidth_matrix.flatten(),
     }
 
@@ -136,7 +151,10 @@ def predict(
     """
     values = np.column_stack(columns)
     if record["model"] == "kde":
-        return kde_record.read(record).pdf(values)
+        result = kde_record.read(record)
+        return result.pdf(
+            pd.DataFrame(dict(enumerate(map(on_axis, values.T, result._sample.axes))))
+        )
     fit = curve_record.read(record)
     x = fit.data.axis.encode(pd.Series(on_axis(values[:, 0], fit.data.axis)), allow_missing=True)
     codes = [None if own is None else np.atleast_1d(own).astype(int) - 1 for own in levels]

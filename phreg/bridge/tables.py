@@ -40,7 +40,9 @@ def plain_panel(panel: Panel) -> dict[str, Any]:
         style = {"mark": layer.mark, "colour": layer.colour, "label": layer.label}
         layers.append(style | {"table": plain_table(pd.DataFrame(table))})
     labels = {"title": panel.title, "x_label": panel.x_label, "y_label": panel.y_label}
-    limits = doubles(x_limits=panel.x_limits, y_limits=panel.y_limits)
+    limits = doubles(y_limits=panel.y_limits)
+    if panel.x_limits is not None:
+        limits["x_limits"] = plain_table(pd.DataFrame({"x": panel.axis.decode(panel.x_limits)}))
     return labels | limits | {"y_ticks": panel.y_ticks, "log_y": panel.log_y, "layers": layers}
 
 

@@ -54,6 +54,9 @@ def draw(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:
         ax.yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
     if not panel.y_ticks:
         ax.set_yticks([])
+    if panel.axis.unit is None:  # long labels would collide
+        longest = max(len(f"{tick:g}") for tick in ax.get_xticks())
+        ax.locator_params("x", nbins="auto" if longest < 4 else 5 if longest < 6 else 3)
     _label(ax, panel)
     if legend and (entries := legend_entries(ax)):
         for text in ax.legend(entries.values(), entries, **LEGEND_ABOVE).get_texts():

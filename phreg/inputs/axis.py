@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phreg._arrays import Bools, Floats
+from phreg._arrays import Bools, Floats, Record
 from phreg.inputs.columns import as_floats, is_time, normalise
 from phreg.inputs.options import check_positive
 
@@ -76,26 +76,49 @@ class Axis:
             raise ValueError(f"{self.name!r} holds times, so give {name} as a pd.Timedelta.")
         return check_positive(pd.Timedelta(width).total_seconds() / _SECONDS[self.unit], name)
 
-    def encode_region(self, region: Any) -> tuple[float, float]:
+    def encode_region(self, region: Any, name: str = "region") -> tuple[float, float]:
         """Turn ``(lower, upper)`` into floats; an end that is None is open."""
         if region is None:
             return -np.inf, np.inf
         if isinstance(region, str) or np.shape(region) != (2,):
-            raise ValueError(f"region must be a pair (lower, upper), not {region!r}.")
+            raise ValueError(f"{name} must be a pair (lower, upper), not {region!r}.")
         first, second = region
         lower, upper = self._encode_end(first, -np.inf), self._encode_end(second, np.inf)
         if not lower < upper:
             raise ValueError(
-                f"region {region!r} is empty or reversed. Give (lower, upper) with lower < upper."
+                f"{name} {region!r} is empty or reversed. Give (lower, upper) with lower < upper."
             )
         return lower, upper
 
     def _encode_end(self, end: Any, open_end: float) -> float:
         if end is None:
             return open_end
-        if self.unit is None and isinstance(end, Real):
+        if isinstance(end, Real) and (self.unit is None or np.isinf(float(end))):
             return float(end)
         return float(self.encode(pd.Series([end]))[0])
+
+    def to_record(self) -> Record:
+        """The variable as docs/saved.md defines it."""
+        if self.unit is None:
+            return {"name": self.name, "kind": "number"}
+        zone = getattr(self.origin, "tz", None)
+        return {
+            "name": self.name,
+            "kind": "duration" if isinstance(self.origin, pd.Timedelta) else "time",
+            "origin": self.origin.isoformat(),
+            "zone": str(zone or ""),
+            "unit": self.unit,
+            "whole_days": bool(self.whole_days),
+        }
+
+    @classmethod
+    def from_record(cls, variable: Record) -> Axis:
+        """Undo `to_record`."""
+        if variable["kind"] == "number":
+            return cls(variable["name"])
+        origin = (pd.Timestamp if variable["kind"] == "time" else pd.Timedelta)(variable["origin"])
+        origin = origin.tz_convert(variable["zone"]) if variable["zone"] else origin
+        return cls(variable["name"], origin, variable["unit"], variable["whole_days"])
 
     def show(self, value: float, span: float, side: int = 0) -> str:
         """Write a position with enough digits to tell it apart within `span`.

@@ -8,8 +8,7 @@ import numpy as np
 
 from phreg._arrays import Bools, Floats, ReadOnlyArrays
 from phreg.smoothing.counting_noise import standout, threshold
-from phreg.smoothing.kde import BinnedKDE
-from phreg.smoothing.ties import rounding_dispersion
+from phreg.smoothing.kde import BinnedKDE, Centres
 from phreg.topology import grid_persistence, higher_persistence
 
 ALPHA = 0.05
@@ -26,10 +25,10 @@ class Bumps(ReadOnlyArrays):
     death_place: Floats
 
     @classmethod
-    def of(cls, sample: Floats, matrix: Floats, dimension: int = 0) -> Bumps:
-        """Find the bars, and test each against counting noise."""
-        n, d = sample.shape
-        binned = BinnedKDE.of(sample, matrix)
+    def of(cls, centres: Centres, matrix: Floats, ripple: float = 1, dimension: int = 0) -> Bumps:
+        """Find the bars, and test each against counting noise, times any `ripple` of rounding."""
+        n, d = centres.mass.sum(), centres.values.shape[1]
+        binned = BinnedKDE.of(centres, matrix)
         density = binned.density()
         if dimension:
             birth, death = higher_persistence(density)[dimension - 1]
@@ -47,9 +46,9 @@ class Bumps(ReadOnlyArrays):
             (narrow[birth] + narrow[death]) / (values[birth] + values[death]), 1
         )
         peak, saddle = (values[cells] * as_count / dispersion for cells in (birth, death))
-        significant = standout(peak, saddle, n, rounding_dispersion(sample)) > threshold(n, ALPHA)
+        significant = standout(peak, saddle, n, ripple) > threshold(n, ALPHA)
         significant[:1] |= dimension == 0
         low = np.where(values[death] > values.min(), values[death], 0)
         volume = binned.frame.volume
-        places = binned.positions(birth), binned.positions(death)
+        places = (centres.domain.shown(binned.positions(cells)) for cells in (birth, death))
         return cls(values[birth] / volume, low / volume, significant, *places)

@@ -6,14 +6,16 @@ import numpy as np
 
 from phreg._arrays import Floats
 from phreg.inputs.options import check_choice, check_count, check_positive, method_options
-from phreg.inputs.sample import SampleModel
+from phreg.inputs.sample_model import SampleModel
 from phreg.kde import paper
 from phreg.kde.bracketed import bracket
-from phreg.kde.bumps import Bumps
 from phreg.kde.loss import Loss
 from phreg.kde.results import TopologicalKDEResults
+from phreg.smoothing.domain import Domain
+from phreg.smoothing.kde import Centres
 from phreg.smoothing.lattice import check_grid_size
 from phreg.smoothing.robust import robust_correlation
+from phreg.smoothing.tally import Tally
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "bracketed": {},
@@ -35,10 +37,8 @@ class TopologicalKDE(SampleModel):
 
     Parameters
     ----------
-    sample : array_like or DataFrame
-        Independent observations, one a row, in 1 to 4 columns.
-    missing : {"drop", "raise"}
-        What to do with incomplete rows.
+    sample, weights, counts, bounds, period, missing
+        As for `DensityModes`. The estimate is mirrored at a bound, and wraps around a circle.
 
     Examples
     --------
@@ -97,15 +97,15 @@ class TopologicalKDE(SampleModel):
             tol=tol,
             progress=progress,
         )
-        values = self._sample.values
+        sample = self._sample
         self._refuse_collinear()
-        matrix, multiples, losses, descent = (
-            _descend(values, **options) if method == "paper" else (*bracket(values), None)
-        )
-        bumps = Bumps.of(values, matrix)
-        return TopologicalKDEResults(
-            method, self._sample, matrix, multiples, losses, descent, bumps
-        )
+        if method == "bracketed":
+            tally = Tally.of(sample, Domain.of(sample))
+            return TopologicalKDEResults(method, sample, *bracket(tally))
+        sample.refuse_design("method='paper'")
+        matrix, multiples, losses, descent = _descend(sample.values, **options)
+        centres = Centres.plain(sample.values)
+        return TopologicalKDEResults(method, sample, centres, matrix, multiples, losses, descent)
 
     def _refuse_collinear(self) -> None:
         correlation = robust_correlation(self._sample.values)

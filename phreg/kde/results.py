@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,13 +14,16 @@ from phreg.figures.panel import BLUE, GREY, INK, VERMILION, Layer, Panel
 from phreg.inputs.axis import Axis
 from phreg.inputs.options import check_choice
 from phreg.inputs.sample import Sample
-from phreg.kde.bracketed import losses_at
+from phreg.kde.bracketed import AS_GOOD, losses_at
 from phreg.kde.bumps import ALPHA, Bumps
+from phreg.kde.modes import modes_among, shared_modes
 from phreg.kde.paper import Objective
 from phreg.report import densities
+from phreg.report.densities import Modes
 from phreg.report.summary import Summary, Table
 from phreg.report.text import counted, show_level
-from phreg.smoothing.kde import log_density
+from phreg.smoothing.kde import Centres, log_density
+from phreg.smoothing.tally import Tally
 from phreg.topology import Barcode
 
 if TYPE_CHECKING:
@@ -40,25 +44,27 @@ class TopologicalKDEResults(ReadOnlyArrays):
 
     method: str
     _sample: Sample
+    _centres: Centres
     _matrix: Floats
     _multiples: Floats
     _losses: Floats
-    _descent: Objective | None
-    _bumps: Bumps
+    _descent: Objective | None = None
+    _stored: tuple[Modes, Bumps] | None = None
 
     @property
     def nobs(self) -> int:
         """The number of rows used."""
-        return len(self._sample.values)
+        return self._sample.nobs
 
     @property
-    def bandwidth(self) -> Floats:
-        """The kernel's standard deviation along each column."""
-        return np.sqrt(self._matrix.diagonal())
+    def bandwidth(self) -> Any:
+        """The kernel's standard deviation along each column; a Timedelta for one of times."""
+        axes, sd = self._sample.axes, np.sqrt(self._matrix.diagonal())
+        return np.array([axis.decode_width(own) for axis, own in zip(axes, sd, strict=True)])
 
     @property
     def bandwidth_matrix(self) -> Floats:
-        """The kernel's covariance matrix."""
+        """The kernel's covariance matrix. Times count in the unit that `pdf` is per."""
         return self._matrix.copy()
 
     @property
@@ -73,30 +79,28 @@ class TopologicalKDEResults(ReadOnlyArrays):
 
     @property
     def n_modes(self) -> int:
-        """The number of bumps that stand out from counting noise at the 5% level."""
-        return int(self._bumps.significant.sum())
+        """The number of modes shown at the 5% level, which is that of `DensityModes`."""
+        return len(self._modes.height)
 
     @property
-    def locations(self) -> Floats:
-        """The significant modes, highest first, as a (k, d) array."""
-        return self._bumps.birth_place[self._bumps.significant]
+    def locations(self) -> Any:
+        """The modes, highest first, as a (k, d) array."""
+        return densities.as_array(self._sample, self._modes.location.copy())
 
     @property
     def heights(self) -> Floats:
-        """The estimate at each significant mode."""
-        return self._bumps.birth[self._bumps.significant]
+        """The estimate at each mode."""
+        return self._modes.height.copy()
 
     def to_frame(self) -> pd.DataFrame:
-        """Tabulate the significant modes.
+        """Tabulate the modes.
 
         Returns
         -------
         pandas.DataFrame
-            One column for each of the sample's, then ``height, prominence``.
+            The columns of `DensityModesResults.to_frame`.
         """
-        prominence = self.heights - self._bumps.death[self._bumps.significant]
-        measures = {"height": self.heights, "prominence": prominence}
-        return densities.mode_frame(self._sample, self.locations, measures)
+        return densities.mode_frame(self._sample, self._modes)
 
     def pdf(self, points: Any) -> Floats:
         """Evaluate the density exactly, at a cost of rows times points.
@@ -104,7 +108,8 @@ class TopologicalKDEResults(ReadOnlyArrays):
         Parameters
         ----------
         points : array_like or DataFrame
-            One point a row. A DataFrame's columns are matched by name.
+            One point a row. A table's columns are matched by name, and go through any formula. An
+            array is on the fitted scale. The density is always that of the fitted terms.
 
         Returns
         -------
@@ -123,7 +128,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
         -------
         numpy.ndarray
         """
-        return log_density(self._sample.points(points), self._sample.values, self._matrix)
+        return log_density(self._sample.points(points), self._centres, self._matrix)
 
     def barcode(self, dimension: int = 0) -> Barcode:
         """Give the barcode of the estimate.
@@ -139,8 +144,8 @@ class TopologicalKDEResults(ReadOnlyArrays):
         Barcode
         """
         check_choice(dimension, "dimension", range(len(self._sample.names)))
-        bumps = Bumps.of(self._sample.values, self._matrix, dimension) if dimension else self._bumps
-        return densities.located_barcode(**vars(bumps))
+        bumps = Bumps.of(self._centres, self._matrix, 1, dimension) if dimension else self._bumps
+        return densities.located_barcode(self._sample, **vars(bumps))
 
     def compare(self) -> pd.DataFrame:
         """Tabulate the classical selectors beside this one.
@@ -149,18 +154,19 @@ class TopologicalKDEResults(ReadOnlyArrays):
         -------
         pandas.DataFrame
             Columns ``method``, ``bandwidth`` (as in `loss`), in several dimensions
-            ``bandwidth_<name>`` for each column, the significant ``n_modes``, and ``n_bumps``,
-            which counts every local maximum.
+            ``bandwidth_<name>`` for each column, ``n_modes`` that stand out at that
+            bandwidth (for this fit, its own), and ``n_bumps``, which counts every local maximum.
         """
         rows, names = [], self._sample.names
         for method, matrix in {self.method: self._matrix, **self._classical()}.items():
-            bumps = Bumps.of(self._sample.values, matrix)
+            bumps = Bumps.of(self._centres, matrix, self._tally.dispersion)
             by_column = zip(names, np.sqrt(matrix.diagonal()), strict=True)
             rows.append(
                 {"method": method, "bandwidth": _size(matrix)}
                 | {f"bandwidth_{name}": sd for name, sd in by_column if len(names) > 1}
                 | {"n_modes": bumps.significant.sum(), "n_bumps": len(bumps.birth)}
             )
+        rows[0]["n_modes"] = self.n_modes
         return pd.DataFrame(rows)
 
     def summary(self, *, first: int = 0) -> Summary:
@@ -175,18 +181,22 @@ class TopologicalKDEResults(ReadOnlyArrays):
         -------
         Summary
         """
-        facts = densities.sample_facts(self._sample) | {
+        domain, widths = self._centres.domain, np.sqrt(self._matrix.diagonal())
+        facts = densities.sample_facts(self._sample, domain) | {
             "Method": self.method,
-            "Bandwidth": ", ".join(f"{width:.3g}" for width in self.bandwidth),
+            "Bandwidth": ", ".join(map(Axis.show_width, self._sample.axes, widths)),
         }
         note = (
-            f"A mode is a bump that stands out from counting noise with {show_level(ALPHA)} "
-            "confidence at this bandwidth; DensityModes searches all bandwidths."
+            f"With {show_level(ALPHA)} confidence the density has at least this many modes; the "
+            f"other bumps may be noise.{densities.bounds_note(self._sample, domain)}"
         )
         if self.method == "paper":
-            note += " This method's bandwidth depends on the units, and can erase real modes."
+            note = (
+                "A mode is a bump that stands out from counting noise at this bandwidth, which "
+                "depends on the units and can erase real modes."
+            )
         modality = f"Modality: {self._statement} among {counted(len(self._bumps.birth), 'bump')}."
-        tables = densities.mode_tables(self._sample, self.to_frame(), first)
+        tables = densities.mode_tables(self._sample, self._modes, first)
         return Summary("Topological KDE Results", (Table.of_facts(facts), modality, *tables, note))
 
     def plot(self) -> Figure:
@@ -203,17 +213,41 @@ class TopologicalKDEResults(ReadOnlyArrays):
     def panels(self) -> list[Panel]:
         """Give what `plot` draws, as tables, but for the costly classical bandwidths."""
         panels = densities.density_panels(
-            self._sample, *self._grid(), self.locations, None, self._statement
+            self._sample, self._centres.domain, *self._grid(), self._modes, self._statement
         )
         size = np.array([_size(self._matrix)])
         layers = [
             Layer("points", INK, size * self._multiples, self._losses, label="searched"),
             Layer("place", VERMILION, size, label="chosen"),
         ]
-        return [*panels, Panel("Loss", Axis("bandwidth"), "loss", layers)]
+        note = ""
+        if self.method != "paper":
+            as_good = np.array([self._losses.min() + AS_GOOD])
+            layers.append(Layer("level", GREY, y=as_good))
+            note = "chosen: the nearest to the plug-in's\nwith a loss under the dashed level"
+        return [*panels, Panel("Loss", Axis("bandwidth"), "loss", layers, note=note)]
 
     def __repr__(self) -> str:
         return f"<TopologicalKDEResults: {self._statement}, method={self.method!r}>"
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally.of(self._sample, self._centres.domain)
+
+    @cached_property
+    def _found(self) -> tuple[Modes, Bumps]:
+        if self._stored is not None or self.method != "paper":
+            return self._stored or shared_modes(self._sample, self._centres, self._matrix)
+        bumps = Bumps.of(self._centres, self._matrix, self._tally.dispersion)
+        return modes_among(bumps, self._sample, self._matrix), bumps
+
+    @property
+    def _modes(self) -> Modes:
+        return self._found[0]
+
+    @property
+    def _bumps(self) -> Bumps:
+        return self._found[1]
 
     @property
     def _statement(self) -> str:
@@ -222,22 +256,34 @@ class TopologicalKDEResults(ReadOnlyArrays):
     def _classical(self) -> dict[str, Floats]:
         from phreg.smoothing.classical import classical_matrices  # scipy.stats is slow to import
 
-        return classical_matrices(self._sample.values)
+        sample = self._sample
+        plain = sample.weights is None and sample.counts is None
+        return classical_matrices(
+            self._centres.domain.cut(sample.values) if plain else self._tally.resampled()
+        )
 
     def _grid(self) -> tuple[list[Floats], Floats]:
         """The density over the plotted range, in one or two dimensions."""
-        values, d = self._sample.values, len(self._sample.names)
+        (values, mass, domain), d = self._centres, len(self._sample.names)
         if d > 2:
             return [], np.empty(0)
-        axes = [
-            np.linspace(lower, upper, 400 if d == 1 else 70)
-            for lower, upper in densities.view_limits(values, self.locations)
-        ]
+        axes, places = [], self._modes.location.T
+        limits = densities.shown_limits(self._sample, domain, self._modes.location)
+        for (lower, upper), own, sd in zip(
+            limits, places, np.sqrt(self._matrix.diagonal()), strict=True
+        ):
+            around = own[:12, None] + sd * np.linspace(-6, 6, 49 if d == 1 else 7)
+            axes.append(
+                np.union1d(
+                    np.linspace(lower, upper, 400 if d == 1 else 70), around.clip(lower, upper)
+                )
+            )
         mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        rows = values[:: len(values) // (_MOST_ROWS_DRAWN * (10 if d == 1 else 1)) + 1]
-        return axes, np.exp(log_density(mesh.reshape(-1, d), rows, self._matrix)).reshape(
-            mesh.shape[:-1]
+        rows = slice(None, None, len(values) // (_MOST_ROWS_DRAWN * (10 if d == 1 else 1)) + 1)
+        logs = log_density(
+            mesh.reshape(-1, d), Centres(values[rows], mass[rows], domain), self._matrix
         )
+        return axes, np.exp(logs).reshape(mesh.shape[:-1])
 
     def _add_other_bandwidths(self, ax: Axes) -> None:
         from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
@@ -247,7 +293,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
             np.geomspace(0.5, 2.5, 15 if len(self.bandwidth) < 4 else 7),
         )
         if self._descent is None:
-            losses = losses_at(self._sample.values, self._matrix, multiples)
+            losses = losses_at(self._centres, self._matrix, multiples)
         else:
             losses = self._descent.values_at(size * multiples)
         ax.plot(size * multiples, losses, color=GREY, lw=1.2)
@@ -264,7 +310,9 @@ class TopologicalKDEResults(ReadOnlyArrays):
             )
         ax.set_xscale("log")
         ax.xaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 5)),
+            major_locator=LogLocator(
+                subs=(1, 2, 5) if np.ptp(np.log10(ax.get_xlim())) < 1.5 else (1,)
+            ),
             major_formatter=FormatStrFormatter("%g"),
             minor_formatter=NullFormatter(),
         )

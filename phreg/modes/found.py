@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from phreg._arrays import Floats, Ints, ReadOnlyArrays
 class Found(ReadOnlyArrays):
     """Located bars, of which the first `n_modes` are modes, and the density that they came from.
 
-    `labels` gives the mode of each row, as a position among the bars.
+    `labels` gives the mode of each row, as a position among the bars. `lower` and `upper` hold
+    each mode's interval, one row a mode, and are NaN if the method gives none.
     """
 
     birth: Floats
@@ -23,11 +25,18 @@ class Found(ReadOnlyArrays):
     labels: Ints
     axes: Sequence[Floats]
     density: Floats
+    lower: Floats
+    upper: Floats
 
     def __post_init__(self) -> None:
         if len(self.axes) not in (1, 2):  # the density is kept only to be drawn
             vars(self).update(axes=(), density=np.empty(0))
         super().__post_init__()
+
+
+def no_intervals(n_modes: int, d: int) -> dict[str, Any]:
+    """`lower` and `upper` for a method that has none."""
+    return dict.fromkeys(("lower", "upper"), np.full((n_modes, d), np.nan))
 
 
 def label_rest_by_nearest(

@@ -9,6 +9,7 @@ import numpy as np
 from phreg._arrays import Floats, Ints
 from phreg.smoothing.counting_noise import standout
 from phreg.smoothing.lattice import Lattice, convolve, thicken
+from phreg.smoothing.tally import Points
 from phreg.topology import MergeTree, grid_persistence
 
 # By dimension: the binomial kernel's order, the first scale, and the most cells in a grid.
@@ -40,23 +41,23 @@ class Scale:
         return self.tree.territories(seeds)[self.tree.basin]
 
 
-def ladder(points: Floats, finest: Floats, deflation: float) -> Iterator[Scale]:
+def ladder(points: Points, finest: Floats, periods: Floats) -> Iterator[Scale]:
     """Step down by √2 from coarse to fine. Along each axis the scale stops at `finest`."""
-    n, d = points.shape
+    n, d = points.mass.sum(), points.values.shape[1]
     order, radius = _ORDER[d], sum(n >= size for size in _THICKER_AT[d])
     kernel = np.array([comb(order, k) for k in range(order + 1)], dtype=float)
     kernel *= kernel.sum() / (kernel @ kernel)
-    sorted_columns = np.sort(points.T, axis=1)
+    sorted_columns = np.sort(points.values.T, axis=1)
 
     def lattice_at(sigma: float) -> Lattice | None:
         cell = np.maximum(sigma, finest) * 2 / np.sqrt(order)
-        return Lattice.covering(sorted_columns, cell, order // 2 + radius, _MOST_CELLS[d])
+        return Lattice.covering(sorted_columns, cell, order // 2 + radius, _MOST_CELLS[d], periods)
 
     sigma = _COARSEST[d]
     while (lattice := lattice_at(sigma)) is None:  # very heavy tails need a coarser start
         sigma *= 2
     for _ in range(_MOST_SCALES):
-        scale = _smooth(lattice, points, kernel, radius, deflation)
+        scale = _smooth(lattice, points, kernel, radius)
         yield scale
         best_possible = standout(scale.counts.max(), np.zeros(1), n)[0]
         if best_possible < _HOPELESS_SCORE or (sigma <= finest).all():
@@ -66,15 +67,13 @@ def ladder(points: Floats, finest: Floats, deflation: float) -> Iterator[Scale]:
             return
 
 
-def _smooth(
-    lattice: Lattice, points: Floats, kernel: Floats, radius: int, deflation: float
-) -> Scale:
-    n, d = points.shape
-    raw = lattice.count_nearest(points).astype(np.float32)
-    counts = convolve(raw, kernel)
-    thickened = np.maximum(thicken(counts, radius), _NEGLIGIBLE_COUNT)
-    tree = grid_persistence(thickened)
-    variance = thicken(convolve(raw, kernel**2), radius).ravel()
+def _smooth(lattice: Lattice, points: Points, kernel: Floats, radius: int) -> Scale:
+    n, d, turns = points.mass.sum(), points.values.shape[1], lattice.turns
+    mass, squares = lattice.count_nearest(points.values, points.mass, points.variance)
+    counts = convolve(mass, kernel, turns)
+    thickened = np.maximum(thicken(counts, radius, turns), _NEGLIGIBLE_COUNT)
+    tree = grid_persistence(thickened, turns)
+    variance = thicken(convolve(squares, kernel**2, turns), radius, turns).ravel()
     peak, saddle = (thickened.ravel()[cells].astype(float) for cells in (tree.birth, tree.death))
     # Where the data are narrower than the kernel, counts vary more than their mean says.
     dispersion = np.maximum((variance[tree.birth] + variance[tree.death]) / (peak + saddle), 1)
@@ -82,7 +81,7 @@ def _smooth(
         # A thin ridge also dips, by up to this much, where it passes between two rows of cells.
         thinness = np.maximum(variance[tree.death] / saddle, 1)
         saddle = np.minimum(saddle * thinness ** (2.6 / (len(kernel) - 1)), peak)
-    scores = standout(peak / dispersion, saddle / dispersion, n, deflation)
+    scores = standout(peak / dispersion, saddle / dispersion, n)
     scores[peak <= saddle] = -np.inf
     scores[0] = np.inf
     to_density = 1 / (n * kernel.sum() ** d * lattice.cell.prod())

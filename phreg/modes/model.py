@@ -3,10 +3,12 @@
 from typing import Any
 
 from phreg.inputs.options import check_alpha, method_options
-from phreg.inputs.sample import SampleModel
-from phreg.modes.multiscale import find_modes
+from phreg.inputs.sample_model import SampleModel
+from phreg.modes.default import find_modes
 from phreg.modes.paper import find_modes_as_published
 from phreg.modes.results import DensityModesResults
+from phreg.smoothing.domain import Domain
+from phreg.smoothing.tally import Tally
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "multiscale": {"alpha": 0.05},
@@ -20,7 +22,16 @@ class DensityModes(SampleModel):
     Parameters
     ----------
     sample : array_like or DataFrame
-        Independent observations, one a row, in 1 to 4 columns.
+        Independent observations, one a row, in 1 to 4 columns of numbers, dates or durations.
+    weights : array_like, optional
+        Sampling or importance weights. Their scale does not matter.
+    counts : array_like, optional
+        How many times each row was seen, for a histogram or a frequency table.
+    bounds : (lower, upper), or a list or dict of them by column, optional
+        Limits that the values cannot pass; None or infinity leaves an end open. By default 0, and
+        1 or 100 above, is a limit if the rows run up to it and stop.
+    period : float or Timedelta, or a list or dict of them by column, optional
+        The length of the circle, for angles or hours of the day.
     missing : {"drop", "raise"}
         What to do with incomplete rows.
 
@@ -45,7 +56,7 @@ class DensityModes(SampleModel):
         Parameters
         ----------
         method : {"multiscale", "paper"}
-            "multiscale" tests each bar against counting noise over a ladder of scales. "paper"
+            "multiscale" tests peaks and valleys against counting noise at all scales. "paper"
             is the procedure of Henneuse as published, which controls no error rate.
         alpha : float, default 0.05
             Multiscale only: the chance of reporting more modes than there are.
@@ -66,8 +77,12 @@ class DensityModes(SampleModel):
         )
         sample = self._sample
         if method == "paper":
-            return DensityModesResults(
-                method, None, sample, find_modes_as_published(sample.values, **options)
+            sample.refuse_design("method='paper'")
+            found, domain = (
+                find_modes_as_published(sample.values, **options),
+                Domain.open(len(sample.axes)),
             )
-        alpha = check_alpha(options["alpha"])
-        return DensityModesResults(method, alpha, sample, find_modes(sample.values, alpha))
+            return DensityModesResults(method, None, sample, domain, found)
+        alpha, domain = check_alpha(options["alpha"]), Domain.of(sample)
+        found = find_modes(sample, Tally.of(sample, domain), alpha)
+        return DensityModesResults(method, alpha, sample, domain, found)

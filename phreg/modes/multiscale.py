@@ -1,15 +1,19 @@
-"""The default method: collect the significant peaks of every scale, and describe each."""
+"""The default method for several columns: the significant peaks of every scale."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from phreg._arrays import Floats, Ints
 from phreg.modes.found import Found, label_rest_by_nearest
 from phreg.modes.ladder import Scale, ladder
+from phreg.modes.line import find_modes_on_line
 from phreg.smoothing.counting_noise import threshold
 from phreg.smoothing.robust import robust_correlation, robust_spread
-from phreg.smoothing.ties import SMOOTH_IN_STEPS, rounding_dispersion, spread_ties
+from phreg.smoothing.tally import Tally
+from phreg.smoothing.ties import SMOOTH_IN_STEPS
 
 _MOST_ROWS_FOR_UNITS = 20_000
 _THIN_DIRECTION = 0.03
@@ -20,23 +24,27 @@ class _Top(NamedTuple):
     scale: Scale
     location: Floats
     height: float
+    interval: Floats
 
 
-def find_modes(sample: Floats, alpha: float) -> Found:
-    """Count, locate and label the modes, with P(too many) at most alpha."""
-    centre, basis, scales = standardised_ladder(sample)
-    rows, volume = (sample - centre) @ np.linalg.inv(basis), abs(np.linalg.det(basis))
-    seeds, separate_from = _collect(scales, threshold(len(sample), alpha))
-    labels = _label(scales[separate_from.max()], seeds, rows)
+def find_modes_in_space(tally: Tally, sample: Floats, alpha: float) -> Found:
+    """Count and locate the modes and label the sample's rows, with P(too many) at most alpha."""
+    centre, basis, scales = standardised_ladder(tally)
+    inverse, volume = np.linalg.inv(basis), abs(np.linalg.det(basis))
+    seeds, separate_from = _collect(scales, threshold(tally.size, alpha))
+    label = partial(_label, scales[separate_from.max()], seeds)
 
     # Each mode, and each lesser bar around it, is measured at the scale that suits its cluster.
-    d, sizes = sample.shape[1], np.bincount(labels, minlength=len(seeds))
+    d, sizes = (
+        sample.shape[1],
+        np.bincount(label((tally.values - centre) @ inverse), tally.mass, len(seeds)),
+    )
     tops = [
-        _describe(scales[first:], seeds, mode, max(1.25 * size ** (4 / (d + 4)), 8))
+        _describe(scales[first:], seeds, mode, max(1.25 * size ** (4 / (d + 4)), 8), alpha)
         for mode, (first, size) in enumerate(zip(separate_from, sizes, strict=True))
     ]
     heights, major, minor = np.array([top.height for top in tops]), [], []
-    for mode, (scale, location, height) in enumerate(tops):
+    for mode, (scale, location, height, _) in enumerate(tops):
         saddle = np.array([_saddle(scale, seeds, heights, mode)])
         death, place = _measure(scale, saddle)
         major.append(([height], np.minimum(death, height), [location], place))
@@ -53,34 +61,39 @@ def find_modes(sample: Floats, alpha: float) -> Found:
         birth_place=birth_place @ basis + centre,
         death_place=death_place @ basis + centre,
         n_modes=len(seeds),
-        labels=labels,
+        labels=label((sample - centre) @ inverse),
         axes=[axis * unit + origin for axis, unit, origin in axes] if upright else (),
         density=shown.counts.reshape(shown.lattice.shape) * shown.to_density / volume,
+        lower=np.array([(top.interval @ basis).min(axis=0) for top in tops]) + centre,
+        upper=np.array([(top.interval @ basis).max(axis=0) for top in tops]) + centre,
     )
 
 
-def standardised_ladder(sample: Floats) -> tuple[Floats, Floats, list[Scale]]:
+def standardised_ladder(tally: Tally) -> tuple[Floats, Floats, list[Scale]]:
     """A centre and a basis (one vector a row), and the ladder of the sample measured in them."""
-    points, steps = spread_ties(sample)
-    centre, d = np.median(points, axis=0), sample.shape[1]
+    spread, domain = tally.spread(), tally.domain
+    points, steps = spread.values, spread.steps
+    centre, d = np.median(points, axis=0), points.shape[1]
     points, basis = points - centre, np.diag([robust_spread(column) for column in points.T])
     finest = np.zeros(1)
     if d > 1:
         # Nearly collinear columns are turned, or the grid could not see across their thin side.
         strength, directions = np.linalg.eigh(robust_correlation(points))
-        basis = directions.T @ basis if 1e-10 < strength[0] < _THIN_DIRECTION else basis
+        if 1e-10 < strength[0] < _THIN_DIRECTION and not domain.circular.any():
+            basis = directions.T @ basis
         units = [_spread_within_modes(column) for column in (points @ np.linalg.inv(basis)).T]
         basis = basis * np.array(units)[:, None]
         # Finer than the rounding, neighbouring cells on a diagonal would fall apart.
         finest = SMOOTH_IN_STEPS * np.linalg.norm(steps[:, None] * np.linalg.inv(basis), axis=0)
-    standard = points @ np.linalg.inv(basis)
-    return centre, basis, list(ladder(standard, finest, rounding_dispersion(sample)))
+    standard = spread._replace(values=points @ np.linalg.inv(basis))
+    periods = np.divide(domain.length, basis.diagonal(), np.zeros(d), where=domain.circular)
+    return centre, basis, list(ladder(standard, finest, periods))
 
 
 def _spread_within_modes(column: Floats) -> float:
     """Far-apart clusters would otherwise squeeze each other into a few cells."""
     column = np.sort(column)[:: len(column) // _MOST_ROWS_FOR_UNITS + 1]
-    found = find_modes(column[:, None], 0.05)
+    found = find_modes_on_line(Tally.of_rows(column[:, None]), column, 0.05)
     overall = robust_spread(column)
     within = robust_spread(column - found.birth_place[found.labels, 0])
     return float(np.clip(within, overall / 1000, overall))
@@ -130,8 +143,10 @@ def _label(scale: Scale, seeds: Floats, rows: Floats) -> Ints:
     return label_rest_by_nearest(labels, rows, anchors, np.r_[: len(seeds), territory[known]])
 
 
-def _describe(scales: list[Scale], seeds: Floats, mode: int, least_count: float) -> _Top:
-    """The finest scale at which a mode holds enough rows, its location and its height."""
+def _describe(
+    scales: list[Scale], seeds: Floats, mode: int, least_count: float, alpha: float
+) -> _Top:
+    """The finest scale at which a mode holds enough rows, and the mode as seen at it."""
     chosen = None
     for scale in scales:
         own = scale.territory_of_cells(scale.lattice.nearest(seeds)) == mode
@@ -150,13 +165,23 @@ def _describe(scales: list[Scale], seeds: Floats, mode: int, least_count: float)
     height = float(scale.counts[summit])
     level = max(min(_TOP_SHARE * height, height - 2 * np.sqrt(height)), height / 2)
     top = np.flatnonzero(own & (scale.counts >= level))
-    location = np.average(
-        scale.lattice.positions(top), axis=0, weights=scale.counts[top] - level + 1e-9
-    )
+    location = np.average(_around(scale, summit, top), 0, scale.counts[top] - level + 1e-9)
     cell = scale.lattice.nearest(location[None])[0]
     if cell < 0 or scale.counts[cell] < 0.3 * height:  # a curved top's centroid lies off it
         location = scale.lattice.positions(np.array([summit]))[0]
-    return _Top(scale, location, height * scale.to_density)
+    # Its interval holds the cells that are not clearly lower; a count's root has the sd 1/2.
+    as_high = np.sqrt(scale.counts) >= np.sqrt(height) + ndtri(alpha / 2) / np.sqrt(2)
+    cells, half = _around(scale, summit, np.flatnonzero(own & as_high)), scale.lattice.cell / 2
+    interval = np.vstack((cells - half, cells + half, location))
+    return _Top(scale, location, height * scale.to_density, interval)
+
+
+def _around(scale: Scale, summit: int, cells: Ints) -> Floats:
+    """The cells' positions, on a circle in the turn that is centred on the summit."""
+    lattice = scale.lattice
+    centre, periods = lattice.positions(np.array([summit])), lattice.cell * lattice.turns
+    offsets = lattice.positions(cells) - centre
+    return centre + offsets - periods * np.round(offsets / np.where(periods > 0, periods, np.inf))
 
 
 def _saddle(scale: Scale, seeds: Floats, heights: Floats, mode: int) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from phreg._arrays import Floats
 from phreg.inputs.options import check_count, check_positive
-from phreg.modes.found import Found, label_rest_by_nearest
+from phreg.modes.found import Found, label_rest_by_nearest, no_intervals
 from phreg.smoothing.lattice import check_grid_size, thicken
 from phreg.topology import grid_persistence
 
@@ -57,6 +57,7 @@ def find_modes_as_published(sample: Floats, delta: Any, bins: Any, thickening: A
         labels=labels,
         axes=list(origin[:, None] + extent[:, None] * (np.arange(bins) + 0.5) / bins),
         density=histogram / extent.prod(),
+        **no_intervals(n_modes, d),
     )
 
 

@@ -4,6 +4,7 @@ from phreg._arrays import Record, doubles
 from phreg.inputs.sample import Sample
 from phreg.modes.found import Found
 from phreg.modes.results import DensityModesResults
+from phreg.smoothing.domain import Domain
 
 
 def write(result: DensityModesResults) -> Record:
@@ -15,8 +16,10 @@ def write(result: DensityModesResults) -> Record:
         "method": result.method,
         "alpha": result.alpha,
         "sample": result._sample.to_record(),
+        "domain": result._domain.to_record(),
         "bars": doubles(birth=found.birth, death=found.death) | places,
         "n_modes": found.n_modes,
+        "intervals": doubles(lower=found.lower, upper=found.upper),
         "density": {"axes": [axis.copy() for axis in found.axes]} | doubles(values=found.density),
     } | doubles(labels=found.labels)
 
@@ -33,6 +36,9 @@ def read(record: Record) -> DensityModesResults:
         labels=record["labels"].astype(int),
         axes=density["axes"],
         density=density["values"],
+        **doubles(**record["intervals"]),
     )
     sample = Sample.from_record(record["sample"])
-    return DensityModesResults(record["method"], record.get("alpha"), sample, found)
+    return DensityModesResults(
+        record["method"], record.get("alpha"), sample, Domain.from_record(record["domain"]), found
+    )

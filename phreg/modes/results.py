@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from phreg._arrays import Floats, Ints
 from phreg.figures.panel import Panel
-from phreg.inputs.axis import Axis
 from phreg.inputs.sample import Sample
 from phreg.modes.found import Found
 from phreg.report import densities
@@ -18,6 +17,7 @@ from phreg.report.summary import Summary, Table
 from phreg.report.text import counted, show_level
 from phreg.sizer.map import SizerMap
 from phreg.sizer.r import density_states
+from phreg.smoothing.domain import Domain
 from phreg.topology import Barcode
 
 if TYPE_CHECKING:
@@ -38,12 +38,13 @@ class DensityModesResults:
     method: str
     alpha: float | None
     _sample: Sample
+    _domain: Domain
     _found: Found
 
     @property
     def nobs(self) -> int:
         """The number of rows used."""
-        return len(self._sample.values)
+        return self._sample.nobs
 
     @property
     def n_modes(self) -> int:
@@ -51,9 +52,9 @@ class DensityModesResults:
         return self._found.n_modes
 
     @property
-    def locations(self) -> Floats:
-        """The modes, as a (k, d) array."""
-        return self._found.birth_place[self._order]
+    def locations(self) -> Any:
+        """The modes, as a (k, d) array; of objects if any column holds dates or durations."""
+        return densities.as_array(self._sample, self._found.birth_place[self._order])
 
     @property
     def heights(self) -> Floats:
@@ -78,11 +79,11 @@ class DensityModesResults:
         Returns
         -------
         pandas.DataFrame
-            One column for each of the sample's, then ``height, prominence, size``.
+            One column for each of the sample's, then ``height, prominence, size, share``, and each
+            mode's interval as ``lower, upper``, or with several columns ``<name>_lower`` and so on.
+            The share is of the weight in the mode's basin. On a circle an interval may wrap.
         """
-        sizes = np.bincount(self._used_labels + 1, minlength=self.n_modes + 1)[1:]
-        measures = {"height": self.heights, "prominence": self.prominences, "size": sizes}
-        return densities.mode_frame(self._sample, self.locations, measures)
+        return densities.mode_frame(self._sample, self._modes)
 
     def barcode(self) -> Barcode:
         """Give the barcode of the density, in which the modes are the significant bars.
@@ -96,7 +97,12 @@ class DensityModesResults:
         found = self._found
         significant = np.arange(len(found.birth)) < found.n_modes
         return densities.located_barcode(
-            found.birth, found.death, significant, found.birth_place, found.death_place
+            self._sample,
+            found.birth,
+            found.death,
+            significant,
+            found.birth_place,
+            found.death_place,
         )
 
     def summary(self, *, first: int = 0) -> Summary:
@@ -112,7 +118,7 @@ class DensityModesResults:
         Summary
         """
         method = self.method if self.alpha is None else f"{self.method}, alpha {self.alpha:g}"
-        facts = densities.sample_facts(self._sample) | {"Method": method}
+        facts = densities.sample_facts(self._sample, self._domain) | {"Method": method}
         if self.alpha is None:
             note = "This method controls no error rate: it can both invent modes and miss them."
         else:
@@ -120,9 +126,17 @@ class DensityModesResults:
                 f"With {show_level(self.alpha)} confidence the density has at least this many "
                 "modes. Others may be too weak for this sample to show."
             )
-        table = densities.mode_tables(self._sample, self.to_frame(), first)
+        table = densities.mode_tables(self._sample, self._modes, first)
         modality = f"Modality: {self._statement}."
-        return Summary("Density Modes Results", (Table.of_facts(facts), modality, *table, note))
+        return Summary(
+            "Density Modes Results",
+            (
+                Table.of_facts(facts),
+                modality,
+                *table,
+                note + densities.bounds_note(self._sample, self._domain),
+            ),
+        )
 
     def plot(self) -> Figure:
         """Draw the density and its modes (pairs of columns above 2D) beside the barcode.
@@ -135,9 +149,15 @@ class DensityModesResults:
 
     def panels(self) -> list[Panel]:
         """Give what `plot` draws, as tables."""
-        found, modes = self._found, self.locations
+        found, modes = self._found, self._modes
         panels = densities.density_panels(
-            self._sample, found.axes, found.density, modes, self._used_labels, self._statement
+            self._sample,
+            self._domain,
+            found.axes,
+            found.density,
+            modes,
+            self._statement,
+            self._used_labels,
         )
         return [*panels, self.barcode().panel()]
 
@@ -151,7 +171,8 @@ class DensityModesResults:
         names = self._sample.names
         if len(names) > 1:
             raise ValueError(f"SiZer maps one column, not {len(names)}. Fit each column by itself.")
-        return SizerMap(1, "r", Axis(names[0]), *density_states(self._sample.values[:, 0]))
+        self._sample.refuse_design("SiZer")
+        return SizerMap(1, "r", self._sample.axes[0], *density_states(self._sample.values[:, 0]))
 
     def __repr__(self) -> str:
         return f"<DensityModesResults: {self._statement}, method={self.method!r}>"
@@ -159,6 +180,12 @@ class DensityModesResults:
     @property
     def _statement(self) -> str:
         return "at least " * (self.alpha is not None) + counted(self.n_modes, "mode")
+
+    @property
+    def _modes(self) -> densities.Modes:
+        found, order = self._found, self._order
+        places = found.birth_place[order], found.lower[order], found.upper[order]
+        return densities.Modes(*places, self.heights, self.prominences, self._used_labels)
 
     @property
     def _order(self) -> Ints:

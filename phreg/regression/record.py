@@ -47,7 +47,7 @@ def write(fit: Fit) -> Record:
         "family": data.family,
         "response": data.response,
         "mean": fit.mean,
-        "variable": _write_axis(data.axis),
+        "variable": data.axis.to_record(),
         "rows": doubles(
             x=data.x,
             y=data.y,
@@ -137,7 +137,7 @@ def read(record: Record) -> Fit:
 
 
 def _read_data(record: Record) -> RegressionData:
-    rows, axis = doubles(**record["rows"]), _read_axis(record["variable"])
+    rows, axis = doubles(**record["rows"]), Axis.from_record(record["variable"])
     terms = tuple(map(str, np.atleast_1d(record["coefficients"]["term"])))
     return RegressionData(
         y=rows["y"],
@@ -180,28 +180,6 @@ def _read_effects(stored: Record) -> Effects:
     levels = tuple(own["effect"] for own in stored["absorbed"])
     centre, weights = np.array(stored["centre"]), np.array(stored["weights"])
     return Effects(centre, weights, Bends(knots, index), stored["offset"], levels)
-
-
-def _write_axis(axis: Axis) -> Record:
-    if axis.unit is None:
-        return {"name": axis.name, "kind": "number"}
-    zone = getattr(axis.origin, "tz", None)
-    return {
-        "name": axis.name,
-        "kind": "duration" if isinstance(axis.origin, pd.Timedelta) else "time",
-        "origin": axis.origin.isoformat(),
-        "zone": str(zone or ""),
-        "unit": axis.unit,
-        "whole_days": bool(axis.whole_days),
-    }
-
-
-def _read_axis(variable: Record) -> Axis:
-    if variable["kind"] == "number":
-        return Axis(variable["name"])
-    origin = (pd.Timestamp if variable["kind"] == "time" else pd.Timedelta)(variable["origin"])
-    origin = origin.tz_convert(variable["zone"]) if variable["zone"] else origin
-    return Axis(variable["name"], origin, variable["unit"], variable["whole_days"])
 
 
 def _write_cells(c: Cells) -> Record:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,10 @@ from phreg._arrays import Bools, Floats, Ints
 from phreg.figures import panel as p
 from phreg.figures.draw import draw, new_figure
 from phreg.figures.panel import Layer, Panel
-from phreg.inputs.axis import Axis
 from phreg.inputs.sample import Sample
 from phreg.report.summary import Table
-from phreg.report.text import show_rows
+from phreg.report.text import listed, show_rows
+from phreg.smoothing.domain import Domain
 from phreg.topology import Barcode
 
 if TYPE_CHECKING:
@@ -28,44 +29,105 @@ _CLUSTER_COLOURS = p.BLUE, p.ORANGE, p.GREEN, p.PURPLE, p.SKY
 _CONTOUR_SHARES = 0.05, 0.15, 0.3, 0.5, 0.7, 0.9
 
 
+class Modes(NamedTuple):
+    """The modes from the highest down, and the position among them of each row's, or -1."""
+
+    location: Floats
+    lower: Floats
+    upper: Floats
+    height: Floats
+    prominence: Floats
+    labels: Ints
+
+
+def as_array(sample: Sample, places: Floats) -> Any:
+    """Points in the user's terms."""
+    if not any(axis.unit for axis in sample.axes):
+        return places
+    return np.array([list(column) for column in sample.decode(places)], object).T
+
+
 def located_barcode(
-    birth: Floats, death: Floats, significant: Bools, birth_place: Floats, death_place: Floats
+    sample: Sample,
+    birth: Floats,
+    death: Floats,
+    significant: Bools,
+    birth_place: Floats,
+    death_place: Floats,
 ) -> Barcode:
     """Build the barcode of a density from bars and their (k, d) locations."""
     d = birth_place.shape[1]
     locations = {
-        f"x{k + 1 if d > 1 else ''}_{end}": place[:, k]
+        f"x{k + 1 if d > 1 else ''}_{end}": column
         for end, place in (("birth", birth_place), ("death", death_place))
-        for k in range(d)
+        for k, column in enumerate(sample.decode(place))
     }
     return Barcode.from_bars(birth, death, significant, locations, "density")
 
 
-def mode_frame(sample: Sample, locations: Floats, measures: dict[str, Any]) -> pd.DataFrame:
+def mode_frame(sample: Sample, modes: Modes) -> pd.DataFrame:
     """One row a mode. A column named like a measure, such as height, gets a suffix."""
+    counts = np.ones(len(modes.labels)) if sample.counts is None else sample.counts
+    mass = counts if sample.weights is None else counts * sample.weights
+    size, share = (
+        np.bincount(modes.labels + 1, own, len(modes.height) + 1)[1:]
+        for own in (counts, mass / mass.sum())
+    )
+    measures = {"height": modes.height, "prominence": modes.prominence}
+    measures |= {"size": size.astype(int), "share": share}
+    for name, *ends in zip(sample.names, *map(sample.decode, modes[1:3]), strict=True):
+        prefix = f"{name}_" * (len(sample.names) > 1)
+        measures |= {f"{prefix}lower": ends[0], f"{prefix}upper": ends[1]}
     names = [f"{name}_location" if name in measures else name for name in sample.names]
-    table = pd.concat([pd.DataFrame(locations, columns=names), pd.DataFrame(measures)], axis=1)
-    return table.rename_axis("mode")
+    places = pd.DataFrame(dict(enumerate(sample.decode(modes.location)))).set_axis(names, axis=1)
+    return pd.concat([places, pd.DataFrame(measures)], axis=1).rename_axis("mode")
 
 
-def sample_facts(sample: Sample) -> dict[str, str]:
+def sample_facts(sample: Sample, domain: Domain) -> dict[str, str]:
     """The head of a summary."""
-    rows = show_rows(len(sample.values), int((~sample.kept).sum()))
-    return {"Columns": ", ".join(sample.names), "Observations": rows}
+    rows = show_rows(sample.nobs, int((~sample.kept).sum()))
+    facts = {"Columns": ", ".join(sample.names), "Observations": rows}
+    if sample.weights is not None:
+        mass = sample.weights * (1 if sample.counts is None else sample.counts)
+        facts["Effective size"] = f"{mass.sum() ** 2 / (mass @ sample.weights):,.0f}"
+    if periods := [
+        axis.show_width(length)
+        for axis, length, circular in zip(sample.axes, domain.length, domain.circular, strict=True)
+        if circular
+    ]:
+        facts["Period"] = ", ".join(periods)
+    return facts
 
 
-def mode_tables(sample: Sample, modes: pd.DataFrame, first: int) -> list[Table]:
+def bounds_note(sample: Sample, domain: Domain) -> str:
+    """A sentence on each column's bounds, to follow another."""
+    notes = []
+    for k, axis in enumerate(sample.axes):
+        ends = [e for e in (domain.lower[k], domain.upper[k]) if np.isfinite(e)]
+        if ends and not domain.circular[k]:
+            shown = listed([f"{e:g}" if axis.unit is None else axis.show(e, 1) for e in ends])
+            why = ", where its rows stop; bounds=(-inf, inf) lifts that"
+            notes.append(
+                f" {axis.name} is bounded at {shown}{why * np.isnan(sample.bounds[k, 0]).item()}."
+            )
+    return "".join(notes)
+
+
+def mode_tables(sample: Sample, modes: Modes, first: int) -> list[Table]:
     """The summary's table of modes, if there are any, numbered from `first`."""
-    d, spans = len(sample.names), np.diff(view_limits(sample.values))[:, 0]
-    rows = [
-        [
-            str(mode + first),
-            *(Axis("").show(value, span) for value, span in zip(values[:d], spans, strict=True)),
-            *(f"{v:,}" if isinstance(v, int) else f"{v:.3g}" for v in values[d:]),
-        ]
-        for mode, *values in modes.itertuples()
-    ]
-    headers = ["Mode", *modes.columns]
+    spans, frame, rows = np.diff(view_limits(sample.values))[:, 0], mode_frame(sample, modes), []
+    shares = frame.iloc[:, len(sample.names) + 3]
+    for k, share in enumerate(shares):
+        rows.append([str(k + first)])
+        for axis, span, *places in zip(
+            sample.axes, spans, *(own[k] for own in modes[:3]), strict=True
+        ):
+            rows[-1].append(axis.show(places[0], span))
+            if len(spans) == 1 and np.isfinite(places[1]):
+                rows[-1] += [axis.show(places[1], span, -1), axis.show(places[2], span, 1)]
+        rows[-1] += [f"{modes.height[k]:.3g}", f"{modes.prominence[k]:.3g}", f"{share:.1%}"]
+    interval = ["from", "to"] * (len(spans) == 1 and bool(np.isfinite(modes.lower).all()))
+    headers = ["Mode", *frame.columns[: len(spans)], *interval, "height", "prominence", "share"]
     return [Table.of_first(_MOST_MODES_LISTED, rows, headers, "see .to_frame()")] if rows else []
 
 
@@ -79,28 +141,43 @@ def view_limits(values: Floats, modes: Floats | None = None) -> Floats:
     return np.column_stack((shown.min(axis=0) - margin, shown.max(axis=0) + margin))
 
 
+def shown_limits(sample: Sample, domain: Domain, modes: Floats) -> Floats:
+    """`view_limits` within any bounds; for a circle, the turn cut where rows are sparsest."""
+    limits = view_limits(sample.values, modes).clip(domain.lower[:, None], domain.upper[:, None])
+    for k in np.flatnonzero(domain.circular):
+        turn = domain.limits[k]
+        limits[k] = turn - domain.length[k] * (turn.mean() > domain.upper[k] - domain.length[k] / 4)
+    return limits
+
+
 def density_panels(
     sample: Sample,
+    domain: Domain,
     axes: Sequence[Floats],
     density: Floats,
-    modes: Floats,
-    labels: Ints | None,
+    found: Modes,
     title: str,
+    labels: Ints | None = None,
 ) -> list[Panel]:
     """A density with its modes; above two dimensions, each pair of columns in its place."""
-    values, names, title = sample.values, sample.names, f"Density: {title}"
-    limits = view_limits(values, modes)
-    if len(names) == 1:
-        shown = values[(values >= limits[0, 0]) & (values <= limits[0, 1])]
-        counts, edges = np.histogram(shown, _histogram_edges(shown))
-        heights = counts / len(values) / np.diff(edges)
-        layers = [
-            Layer("boxes", p.SILVER, edges[:-1], 0 * heights, edges[1:], heights),
-            Layer("line", p.INK, axes[0], density),
-            Layer("up", p.VERMILION, modes[:, 0], np.interp(modes[:, 0], axes[0], density)),
-        ]
-        return [Panel(title, Axis(names[0]), "density", layers, limits[0])]
+    limits, title = shown_limits(sample, domain, found.location), f"Density: {title}"
+    view = replace(domain, seam=limits[:, 0])
+    values, modes = view.cut(sample.values), view.cut(found.location)
+    axes, density = _turned(view, axes, density)
+    if len(sample.axes) == 1:
+        x, at, reach = axes[0], modes[:, 0], np.hstack(found[1:3]) - found.location
+        height, within = np.interp(at, x, density), (x >= limits[0, 0]) & (x <= limits[0, 1])
+        layers = [_histogram(sample, values[:, 0], limits[0])]
+        layers.append(Layer("line", p.INK, x[within], density[within]))
+        if len(at) and np.isfinite(reach).all():
+            lower, upper = (modes + reach).clip(*limits[0]).T
+            layers.append(Layer("intervals", p.VERMILION, lower, height, upper))
+        layers.append(Layer("up", p.VERMILION, at, height))
+        return [Panel(title, sample.axes[0], "density", layers, limits[0])]
 
+    names = [
+        a.name + f" ({a.unit}s from {a.show(0, 1)})" if a.unit else a.name for a in sample.axes
+    ]
     rows = values[p.thinned(len(values))]
     clouds = {p.GREY: rows}
     if labels is not None:
@@ -110,7 +187,7 @@ def density_panels(
     for i, j in combinations(range(len(names)), 2):
         layers = [Layer("points", colour, own[:, i], own[:, j]) for colour, own in clouds.items()]
         layers += [*_contours(axes, density), Layer("up", p.VERMILION, modes[:, i], modes[:, j])]
-        panels.append(Panel(title * (j == 1), Axis(names[i]), names[j], layers, *limits[[i, j]]))
+        panels.append(Panel(title * (j == 1), sample.axes[i], names[j], layers, *limits[[i, j]]))
     return panels
 
 
@@ -126,6 +203,17 @@ def draw_density(panels: list[Panel], d: int) -> tuple[Figure, Axes]:
     return figure, draw(panels[-1], figure.add_subplot(halves[1]))
 
 
+def _turned(view: Domain, axes: Sequence[Floats], density: Floats) -> tuple[list[Floats], Floats]:
+    """A grid's circular axes, brought into the turn that is shown and continued to its ends."""
+    turned: list[Any] = list(axes)
+    for k in np.flatnonzero(view.circular[: len(axes)]).tolist():
+        start, period = float(view.seam[k]), float(view.length[k])
+        x, order = np.unique(start + (axes[k] - start) % period, return_index=True)
+        turned[k] = np.r_[x[-1] - period, x, x[0] + period]
+        density = np.take(density, [order[-1], *order, order[0]], axis=k)
+    return turned, density
+
+
 def _contours(axes: Sequence[Floats], density: Floats) -> list[Layer]:
     if len(axes) != 2:
         return []
@@ -136,9 +224,15 @@ def _contours(axes: Sequence[Floats], density: Floats) -> list[Layer]:
     return [Layer("contour", p.INK, line[:, 0], line[:, 1]) for line in lines]
 
 
-def _histogram_edges(values: Floats) -> Floats:
+def _histogram(sample: Sample, values: Floats, limits: Floats) -> Layer:
     """Bins that are a whole number of rounding steps wide, so that rounding draws no comb."""
-    step = float(np.median(np.diff(np.unique(values))))
-    wanted = np.ptp(values) / np.clip(2.5 * len(values) ** 0.4, 10, 100)
+    mass = np.ones(len(values))
+    for own in (sample.weights, sample.counts):
+        mass = mass if own is None else mass * own
+    shown = np.unique(values[(values >= limits[0]) & (values <= limits[1])])
+    step = float(np.median(np.diff(shown))) if len(shown) > 1 else np.ptp(limits) / 10
+    wanted = np.ptp(shown) / np.clip(2.5 * sample.nobs**0.4, 10, 100)
     width = step * max(round(wanted / step), 1)
-    return np.arange(values.min() - step / 2, values.max() + width, width)
+    edges = np.arange(shown[0] - step / 2, shown[-1] + width, width)
+    heights = np.histogram(values, edges, weights=mass)[0] / mass.sum() / width
+    return Layer("boxes", p.SILVER, edges[:-1], 0 * heights, edges[1:], heights)

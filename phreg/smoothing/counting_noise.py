@@ -8,12 +8,13 @@ import numpy as np
 from phreg._arrays import Floats
 
 THRESHOLDS = Path(__file__).with_name("thresholds.csv")
+LINE_THRESHOLDS = THRESHOLDS.with_name("line_thresholds.csv")
 _SCALE_PENALTY = 2.5
 # The table is simulated and interpolated, so it is read at a little less than alpha.
 _MARGIN = 0.8
 
 
-def standout(peak: Floats, saddle: Floats, n: int, deflation: float = 1.0) -> Floats:
+def standout(peak: Floats, saddle: Floats, n: float, deflation: float = 1.0) -> Floats:
     """Score bars whose ends are counts with `deflation` times Poisson's variance.
 
     The square root gives unit variance. A peak that holds a small share of the n rows is
@@ -23,13 +24,13 @@ def standout(peak: Floats, saddle: Floats, n: int, deflation: float = 1.0) -> Fl
     return z - _SCALE_PENALTY * np.sqrt(np.log(np.maximum(n / np.maximum(peak, 1e-9), 1)))
 
 
-def threshold(n: int, alpha: float) -> float:
+def threshold(n: float, alpha: float, path: Path = THRESHOLDS, margin: float = _MARGIN) -> float:
     """The score that a second mode of a uniform sample exceeds with probability at most alpha.
 
     ``benchmarks/calibrate.py`` simulates the table. Beyond its smallest alpha the tail is taken
     as exponential, which is on the safe side.
     """
-    table, alpha = _table(), _MARGIN * alpha
+    table, alpha = _table(path), margin * alpha
     sizes, levels = np.log(table[1:, 0]), -np.log(table[0, 1:])
     scores = np.array([np.interp(np.log(n), sizes, column) for column in table[1:, 1:].T])
     beyond = (
@@ -39,6 +40,6 @@ def threshold(n: int, alpha: float) -> float:
 
 
 @cache
-def _table() -> Floats:
+def _table(path: Path) -> Floats:
     """Alpha along the first row, and n down the first column."""
-    return np.genfromtxt(THRESHOLDS, delimiter=",")
+    return np.genfromtxt(path, delimiter=",")

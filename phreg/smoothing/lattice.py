@@ -26,21 +26,38 @@ def check_grid_size(side: int, dimension: int, option: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """Nodes `cell` apart. Along each axis, `nodes` says which multiples of `cell` are kept."""
+    """Nodes `cell` apart. Along each axis, `nodes` says which multiples of `cell` are kept.
+
+    A circular axis has all the nodes of its `turn`, which is 0 for any other.
+    """
 
     cell: Floats
     nodes: tuple[Floats, ...]
     box: Floats
+    turns: tuple[int, ...]
 
     @classmethod
     def covering(
-        cls, sorted_columns: Floats, cell: Floats, margin: int, most_cells: int
+        cls,
+        sorted_columns: Floats,
+        cell: Floats,
+        margin: int,
+        most_cells: int,
+        periods: Floats | None = None,
     ) -> Lattice | None:
         """Keep the nodes within `margin` cells of the data.
 
         Heavy tails are cut off, as little as keeps the grid within `most_cells`; if 5% a side is
         not enough, there is no lattice.
         """
+        turns = [0] * len(cell)
+        if periods is not None:
+            turns = (
+                np.where(periods > 0, np.maximum(np.round(periods / cell), 3), 0)
+                .astype(int)
+                .tolist()
+            )
+            cell = np.where(periods > 0, periods / np.maximum(turns, 1), cell)
         below = np.floor(np.clip(sorted_columns / cell[:, None], -_FARTHEST_CELL, _FARTHEST_CELL))
         occupied = [column[run_starts(column)] for column in below]
         n = below.shape[1]
@@ -53,13 +70,18 @@ class Lattice:
                 np.minimum(np.diff(own, append=np.inf), 2 * margin + 2).astype(int)
                 for own in inside
             ]
-            if prod(int(width.sum()) for width in widths) <= most_cells:
+            if (
+                prod(turn or int(own.sum()) for turn, own in zip(turns, widths, strict=True))
+                <= most_cells
+            ):
                 nodes = [
                     np.repeat(own - margin - (width.cumsum() - width), width)
                     + np.arange(width.sum())
                     for own, width in zip(inside, widths, strict=True)
                 ]
-                return cls(cell, tuple(nodes), box)
+                for k in np.flatnonzero(turns):
+                    nodes[k], box[k] = below[k, 0] + np.arange(turns[k]), (-np.inf, np.inf)
+                return cls(cell, tuple(nodes), box, tuple(turns))
         return None
 
     @classmethod
@@ -91,21 +113,23 @@ class Lattice:
         flat, found = self._index(np.floor(points / self.cell + 0.5))
         return np.where(found, flat, -1)
 
-    def count_nearest(self, points: Floats) -> Floats:
-        """Give each point to its nearest node."""
-        flat = self.nearest(points[self._in_box(points)])
-        return np.bincount(flat[flat >= 0], minlength=prod(self.shape)).reshape(self.shape) * 1.0
+    def count_nearest(self, points: Floats, *weights: Floats) -> list[Floats]:
+        """Give each point's weights to its nearest node."""
+        flat = np.where(self._in_box(points), self.nearest(points), -1) + 1
+        totals = (np.bincount(flat, own, prod(self.shape) + 1)[1:] for own in weights)
+        return [own.reshape(self.shape).astype(np.float32) for own in totals]
 
-    def count_linear(self, points: Floats) -> Floats:
+    def count_linear(self, points: Floats, weight: Floats | None = None) -> Floats:
         """Share each point among the nodes around it, which keeps its mean."""
-        scaled = points[self._in_box(points)] / self.cell
+        inside = self._in_box(points)
+        scaled, own = points[inside] / self.cell, 1 if weight is None else weight[inside]
         below = np.floor(scaled)
         flat, shares = self._index(below)[0], (1 - (scaled - below).T, (scaled - below).T)
         counts = np.zeros(prod(self.shape))
         for corner in product((0, 1), repeat=len(self.nodes)):
-            weight = prod(shares[side][axis] for axis, side in enumerate(corner))
+            part = own * prod(shares[side][axis] for axis, side in enumerate(corner))
             counts += np.bincount(
-                flat + np.ravel_multi_index(corner, self.shape), weight, len(counts)
+                flat + np.ravel_multi_index(corner, self.shape), part, len(counts)
             )
         return counts.reshape(self.shape)
 
@@ -115,24 +139,28 @@ class Lattice:
 
     def _index(self, multiples: Floats) -> tuple[Ints, Bools]:
         flat, found = np.zeros(len(multiples), int), np.ones(len(multiples), bool)
-        for nodes, wanted in zip(self.nodes, multiples.T, strict=True):
+        for nodes, turn, wanted in zip(self.nodes, self.turns, multiples.T, strict=True):
+            wanted = nodes[0] + (wanted - nodes[0]) % turn if turn else wanted
             index = np.minimum(nodes.searchsorted(wanted), len(nodes) - 1)
             found &= nodes[index] == wanted
             flat = flat * len(nodes) + index
         return flat, found
 
 
-def convolve(values: Floats, kernel: Floats) -> Floats:
+def convolve(values: Floats, kernel: Floats, turns: tuple[int, ...] = ()) -> Floats:
     """Smooth every axis by one symmetric kernel. Direct sums leave no FFT round-off bumps."""
     from scipy.ndimage import correlate1d
 
     for axis in range(values.ndim):
-        values = correlate1d(values, kernel, axis, mode="constant")
+        values = correlate1d(
+            values, kernel, axis, mode="wrap" if turns and turns[axis] else "constant"
+        )
     return values
 
 
-def thicken(values: Floats, cells: int) -> Floats:
+def thicken(values: Floats, cells: int, turns: tuple[int, ...] = ()) -> Floats:
     """Widen every superlevel set by some cells in each direction."""
     from scipy.ndimage import maximum_filter
 
-    return maximum_filter(values, 2 * cells + 1, mode="nearest") if cells else values
+    modes = ["wrap" if turn else "nearest" for turn in turns] or "nearest"
+    return maximum_filter(values, 2 * cells + 1, mode=modes) if cells else values

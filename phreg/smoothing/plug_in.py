@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from phreg._arrays import Floats
+from phreg.smoothing.domain import Domain
 from phreg.smoothing.robust import robust_correlation, robust_spread
 from phreg.smoothing.spectrum import Spectrum, normal_roughness
 
@@ -14,18 +15,25 @@ def normal_reference(n: int, d: int) -> float:
     return float((4 / ((d + 2) * n)) ** (1 / (d + 4)))
 
 
-def standardised_spectrum(column: Floats) -> tuple[Spectrum, float]:
+def standardised_spectrum(column: Floats, domain: Domain | None = None) -> tuple[Spectrum, float]:
     """The spectrum of one column in units of its spread, and that spread."""
     lower, upper = np.quantile(column, [0.25, 0.75])
     sd = column.std(ddof=1)
     spread = min(sd, (upper - lower) / 1.349) or sd
     points = (column[:, None] - np.median(column)) / spread
-    return Spectrum.of(points, 0.004, 2.0), float(spread)
+    if domain is None or domain.is_open:
+        return Spectrum.of(points, 0.004, 2.0), float(spread)
+    # An open end is closed where it no longer matters: beyond the data, or far out in a tail.
+    data = np.clip([points.min() - 4, points.max() + 4], -40, 40)
+    ends = (domain.limits[0] - np.median(column)) / spread
+    circular = bool(domain.circular[0]) and np.ptp(ends) < 80
+    lower, upper = ends if circular else np.clip(ends, *data)
+    return Spectrum.between(points.clip(*ends), lower, upper, circular), float(spread)
 
 
-def sheather_jones(column: Floats) -> float:
-    """The solve-the-equation bandwidth of Sheather and Jones (1991)."""
-    spectrum, spread = standardised_spectrum(column)
+def sheather_jones(column: Floats, domain: Domain | None = None) -> float:
+    """The solve-the-equation bandwidth of Sheather and Jones (1991), within any domain."""
+    spectrum, spread = standardised_spectrum(column, domain)
     n = len(column)
     ratio = spectrum.roughness(2, 1.24 * n ** (-1 / 7)) / spectrum.roughness(
         3, 1.23 * n ** (-1 / 9)
@@ -109,7 +117,7 @@ def _least_error(curvature: Floats, n: int, diagonal: bool) -> Floats:
 
 
 def _best_for(roughness: float, n: int) -> float:
-    return float((2 * np.sqrt(np.pi) * n * roughness) ** -0.2)
+    return float((2 * np.sqrt(np.pi) * n * max(roughness, 1e-30)) ** -0.2)
 
 
 def _fixed_point(implied: Callable[[float], float], bandwidth: float, least: float) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.fft import fftfreq, next_fast_len, rfftfreq, rfftn
+from scipy.fft import dct, fftfreq, next_fast_len, rfft, rfftfreq, rfftn
 
 from phreg._arrays import Floats
 from phreg.smoothing.lattice import Lattice
@@ -42,6 +42,15 @@ class Spectrum:
         )
         volume = np.prod(shape) * cell**d
         return cls(len(points), cell, frequency, (frequency**2).sum(axis=0), power[inside] / volume)
+
+    @classmethod
+    def between(cls, points: Floats, lower: float, upper: float, circular: bool) -> Spectrum:
+        """That of a column on a circle, or mirrored at both ends of an interval."""
+        size, length = _MOST_CELLS[1] // 8, upper - lower
+        shares = np.histogram(points, size, (lower, upper))[0] / len(points)
+        waves = np.abs(rfft(shares)) if circular else dct(shares) / 2
+        frequency = np.arange(len(waves)) * np.pi / length * (1 + circular)
+        return cls(len(points), length / size, frequency[None], frequency**2, 2 * waves**2 / length)
 
     def roughness(self, order: int, width: float) -> float:
         """Estimate the integrated squared derivatives of an order, smoothing pairs by `width`."""

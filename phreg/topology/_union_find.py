@@ -1,12 +1,23 @@
 """The compiled sweep behind `grid_persistence`. Importing this module imports numba."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 import numpy as np
 
 from phreg._arrays import Ints
 
 
-@numba.njit(cache=True)
+def _compiled(function: Callable[..., Any]) -> Any:
+    """Cache the machine code, unless no folder can be written, as on many shared machines."""
+    try:
+        return numba.njit(function, cache=True)
+    except RuntimeError:
+        return numba.njit(function)
+
+
+@_compiled
 def _root(parent: Ints, peak: int) -> int:
     while parent[peak] != peak:
         parent[peak] = parent[parent[peak]]
@@ -14,13 +25,14 @@ def _root(parent: Ints, peak: int) -> int:
     return peak
 
 
-@numba.njit(cache=True)
-def sweep(order: Ints, offsets: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+@_compiled
+def sweep(order: Ints, offsets: Ints, size: int, stands_for: Ints) -> tuple[Ints, Ints, Ints]:
     """Add the cells of a padded grid from the highest down, joining their neighbours.
 
     Returns the basin of each cell (-1 if it is never added), the cell of each basin's peak, and
     one row a merge: the peak that dies, the saddle's cell, and the two basins that meet there.
-    Peaks are numbered as they are born, so the lower number is the elder.
+    Peaks are numbered as they are born, so the lower number is the elder. On a circle, each
+    cell of the padding `stands_for` one at the other end; otherwise that is empty.
     """
     basin = np.full(size, -1, np.int32)
     step_of = np.full(size, size, np.int32)
@@ -31,8 +43,9 @@ def sweep(order: Ints, offsets: Ints, size: int) -> tuple[Ints, Ints, Ints]:
     for step, cell in enumerate(order):
         highest = cell
         for offset in offsets:
-            if step_of[cell + offset] < step_of[highest]:
-                highest = cell + offset
+            beside = stands_for[cell + offset] if len(stands_for) else cell + offset
+            if step_of[beside] < step_of[highest]:
+                highest = beside
         step_of[cell] = step
         if highest == cell:
             basin[cell] = parent[n_peaks] = n_peaks
@@ -41,7 +54,7 @@ def sweep(order: Ints, offsets: Ints, size: int) -> tuple[Ints, Ints, Ints]:
             continue
         own = basin[cell] = basin[highest]
         for offset in offsets:
-            other = basin[cell + offset]
+            other = basin[stands_for[cell + offset] if len(stands_for) else cell + offset]
             if other >= 0 and other != own:
                 first, second = _root(parent, own), _root(parent, other)
                 if first != second:
@@ -53,7 +66,7 @@ def sweep(order: Ints, offsets: Ints, size: int) -> tuple[Ints, Ints, Ints]:
     return basin, peaks[:n_peaks].copy(), merges[:n_merges].copy()
 
 
-@numba.njit(cache=True)
+@_compiled
 def flood(owner: Ints, meetings: Ints) -> Ints:
     """Join basins in the order that they meet, but never two that have different owners."""
     parent = np.arange(len(owner)).astype(np.int32)

@@ -1,5 +1,6 @@
 """Persistence of the superlevel sets of a grid, whose cells touch at faces, edges and corners."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -39,8 +40,11 @@ class MergeTree:
         return np.append(flood(owner, self.meetings), -1)
 
 
-def grid_persistence(values: Floats) -> MergeTree:
-    """Compute H0 by union-find. Cells at the minimum cost nothing, so clip what is negligible."""
+def grid_persistence(values: Floats, circular: Sequence[int] = ()) -> MergeTree:
+    """Compute H0 by union-find; the two ends of each axis marked `circular` touch.
+
+    Cells at the minimum cost nothing, so clip what is negligible.
+    """
     from phreg.topology._union_find import sweep
 
     if not np.isfinite(values).all():
@@ -54,7 +58,13 @@ def grid_persistence(values: Floats) -> MergeTree:
     order = cells[sort_with_order(-padded.ravel()[cells].astype(float))[1]]
     strides = np.cumprod((1, *padded.shape[:0:-1]))[::-1]
     offsets = np.array([step for step in product((-1, 0, 1), repeat=values.ndim) if any(step)])
-    basin, peaks, merges = sweep(order, offsets @ strides, padded.size)
+    stands_for: Ints = np.empty(0, np.int32)
+    if any(circular):
+        stands_for = np.arange(padded.size, dtype=np.int32).reshape(padded.shape)
+        for axis in np.flatnonzero(circular):
+            along = np.moveaxis(stands_for, axis, 0)
+            along[[0, -1]] = along[[-2, 1]]
+    basin, peaks, merges = sweep(order, offsets @ strides, padded.size, stands_for.ravel())
 
     def unpadded(flat: Ints) -> Ints:
         position = np.array(np.unravel_index(flat, padded.shape)) - 1

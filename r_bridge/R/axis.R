@@ -44,15 +44,22 @@ from_seconds <- function(seconds, kind, axis) {
   }
 }
 
-as_points <- function(values, fit, name) if (!is.null(values)) to_seconds(values, fit$axis, name)
+as_points <- function(values, fit, name) {
+  if (fit$axis$kind == "time" && is.numeric(values)) {
+    fail(name, " must hold dates, such as as.Date(\"1980-01-01\"), since the variable does.")
+  }
+  if (!is.null(values)) to_seconds(values, fit$axis, name)
+}
 
-as_region <- function(region, fit) {
+as_region <- function(region, fit, name = "region") {
   if (is.null(region)) {
     return(NULL)
   }
-  if (length(region) != 2) fail("region must be c(lower, upper); NA leaves an end open.")
-  ends <- to_seconds(region, fit$axis, "region")
-  ifelse(is.na(ends), c(-Inf, Inf), ends)
+  if (length(region) != 2) fail(name, " must be c(lower, upper); NA leaves an end open.")
+  closed <- !is.na(region) & !is.infinite(unclass(region))
+  ends <- c(-Inf, Inf)
+  if (any(closed)) ends[closed] <- as_points(region[closed], fit, name)
+  ends
 }
 
 as_numbers <- function(values, name) {

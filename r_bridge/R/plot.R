@@ -89,7 +89,7 @@ limits_of <- function(panels, side) {
   stated <- panels[[1]][[paste0(side, "_limits")]]
   tables <- lapply(do.call(c, unname(lapply(panels, `[[`, "layers"))), `[[`, "table")
   columns <- lapply(tables, function(table) as.list(table[startsWith(names(table), side)]))
-  if (is.null(stated)) range(do.call(c, unname(do.call(c, columns)))) else as.double(stated)
+  if (is.null(stated)) range(do.call(c, unname(do.call(c, columns)))) else c(stated)
 }
 
 draw_panels <- function(panels, layout, shared = FALSE) {

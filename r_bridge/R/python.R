@@ -52,6 +52,7 @@ as_panels <- function(plain, axis = NULL) {
       layer$table <- as_table(layer$table, axis)
       layer
     })
+    if (!is.null(panel$x_limits)) panel$x_limits <- as_table(panel$x_limits, axis)$x
     panel
   })
 }

@@ -141,7 +141,7 @@ glance.phreg_density <- function(x, ...) {
   x <- current(x)
   row <- data.frame(x[c("n_modes", "method", "nobs")])
   if (inherits(x, "topological_kde")) {
-    row$bandwidth <- det(x$bandwidth_matrix)^(0.5 / ncol(x$model))
+    row$bandwidth <- det(x$bandwidth_matrix)^(0.5 / length(x$axes))
   }
   row
 }

@@ -36,6 +36,7 @@ upgrade <- function(fit) {
   } else {
     fit$record <- old_density_record(old_values(fit$state))
     fit$panels <- old_density_panels(fit)
+    fit$axes <- lapply(fit$model, axis_of)
   }
   fit[c("state", "points", "turn_heights", "slope_name", "grid", "limits")] <- NULL
   fit$format <- 2L
@@ -114,17 +115,29 @@ old_curve_record <- function(state) {
 }
 
 old_density_record <- function(state) {
-  record <- list(method = state$method, sample = state$sample[c("names", "values", "kept")])
+  sample <- state$sample
+  each <- function(value) array(value, ncol(sample$values))
+  record <- list(
+    method = state$method,
+    sample = c(sample[c("values", "kept")], list(
+      variables = lapply(unlist(sample$names), function(name) list(name = name, kind = "number")),
+      bounds = matrix(NaN, ncol(sample$values), 2), periods = each(0)
+    )),
+    domain = list(lower = each(-Inf), upper = each(Inf), circular = each(0), seam = each(0))
+  )
   found <- state$found
   if (is.null(found)) {
     return(c(record, list(
       model = "kde", bandwidth_matrix = state$matrix, bars = state$bumps,
+      centres = list(values = sample$values, mass = array(1, nrow(sample$values))),
       search = list(multiple = state$multiples, loss = state$losses)
     )))
   }
+  unknown <- matrix(NaN, found$n_modes, ncol(sample$values))
   c(record, found[c("n_modes", "labels")], list(
     model = "modes", alpha = state$alpha,
     bars = found[c("birth", "death", "birth_place", "death_place")],
+    intervals = list(lower = unknown, upper = unknown),
     density = list(axes = found$axes, values = found$density)
   ))
 }
@@ -199,7 +212,7 @@ old_density_panels <- function(fit) {
   names <- names(fit$model)
   axes <- lapply(fit$grid$axes, as.double)
   pair_panel <- function(pair) {
-    rows <- as.data.frame(numeric_columns(fit$model[pair]), col.names = c("x", "y"))
+    rows <- as.data.frame(lapply(fit$model[pair], as.double), col.names = c("x", "y"))
     colours <- c("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")
     rows$colour <- if (length(fit$labels)) colours[(fit$labels - 1) %% 5 + 1] else "#999999"
     rows <- old_thinned(rows)

@@ -6,15 +6,35 @@
 \alias{compare_bandwidths}
 \title{The modes of a density, and a bandwidth chosen by topology}
 \usage{
-density_modes(x, data = NULL, subset, na.action, ...)
+density_modes(
+  x,
+  data = NULL,
+  subset,
+  na.action,
+  ...,
+  weights,
+  counts,
+  bounds = NULL,
+  period = NULL
+)
 
-topological_kde(x, data = NULL, subset, na.action, ...)
+topological_kde(
+  x,
+  data = NULL,
+  subset,
+  na.action,
+  ...,
+  weights,
+  counts,
+  bounds = NULL,
+  period = NULL
+)
 
 compare_bandwidths(fit)
 }
 \arguments{
 \item{x}{A one-sided formula such as \code{~ a + log(b)}, or a vector, matrix or data frame. Either
-way, 1 to 4 numeric columns.}
+way, 1 to 4 columns of numbers, dates or durations.}
 
 \item{data}{A data frame, if \code{x} is a formula.}
 
@@ -26,6 +46,16 @@ way, 1 to 4 numeric columns.}
 \item \code{topological_kde()}, for the paper's method: \code{count_weight}, \code{persistence_weight},
 \code{homology}, \code{grid_size}, \code{steps}, \code{learning_rate}, \code{tol} and \code{progress}.
 }}
+
+\item{weights}{Sampling or importance weights. Their scale does not matter.}
+
+\item{counts}{How many times each row was seen, for a histogram or a frequency table.}
+
+\item{bounds}{\code{c(lower, upper)}, limits that the values cannot pass, or a list of them by column.
+By default 0, and 1 or 100 above, is a limit if the rows run up to it and stop.}
+
+\item{period}{The length of the circle, for angles or hours of the day; or one for each column,
+with \code{NA} for a column that has none.}
 
 \item{fit}{A fit from \code{topological_kde()}, to table beside the classical selectors.}
 }
@@ -39,6 +69,7 @@ of too many is at most \code{alpha}. \code{topological_kde()} chooses a Gaussian
 }
 \examples{
 tidy(density_modes(~ eruptions + waiting, faithful))
+tidy(density_modes(c(350, 355, 358, 1, 2, 5, 8, 15, 20), period = 360))
 kde <- topological_kde(~eruptions, faithful)
 predict(kde, data.frame(eruptions = 2:4))
 compare_bandwidths(kde)

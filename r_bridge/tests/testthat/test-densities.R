@@ -25,3 +25,31 @@ test_that("the density estimate has the same numbers as in Python", {
   expect_draws(fit)
   expect_draws(topological_kde(~ log(waiting), faithful, method = "paper", steps = 5))
 })
+
+test_that("weights, counts, bounds and periods reach the fit", {
+  set.seed(1)
+  table <- data.frame(v = 1:12, n = c(5, 40, 90, 40, 5, 2, 2, 9, 50, 99, 30, 0))
+  rows <- data.frame(v = rep(table$v, table$n))
+  expect_equal(tidy(density_modes(~v, table, counts = n)), tidy(density_modes(rows)))
+  v <- c(rnorm(500), rnorm(500, 8))
+  expect_equal(tidy(density_modes(v, weights = ifelse(v < 4, 3, 1)))$share, c(0.75, 0.25))
+  angles <- rnorm(300, 0, 20) %% 360
+  expect_equal(density_modes(angles, period = 360)$n_modes, 1)
+  expect_draws(topological_kde(angles, period = 360))
+  both <- data.frame(a = angles, b = 5 + rexp(300))
+  kde <- topological_kde(both, period = c(a = 360), bounds = list(b = c(5, NA)))
+  density <- predict(kde, cbind(b = c(6, 6, 4), a = c(-5, 355, 0)))
+  expect_equal(density, c(1, 1, 0) * density[1])
+  expect_gt(density[1], 0)
+  expect_error(density_modes(both$b, bounds = c(6, Inf)), "beyond its bounds")
+})
+
+test_that("dates stay dates", {
+  days <- as.Date("2020-06-01") + round(c(rnorm(200, 0, 5), rnorm(100, 90, 5)))
+  kde <- topological_kde(days)
+  expect_s3_class(tidy(kde)$lower, "Date")
+  expect_equal(months(tidy(density_modes(days))$x + 10), months(as.Date("2020-06-15") + c(0, 90)))
+  expect_equal(units(kde$bandwidth), "days")
+  expect_equal(sum(predict(kde, min(days) + -50:250)), 1, tolerance = 1e-3)
+  expect_draws(kde)
+})

@@ -63,7 +63,7 @@ test_that("an upgraded fit has the fields of a new one", {
   same <- function(kind, new) {
     old <- phreg:::current(kinds[[kind]]$fit)
     expect_setequal(names(old), names(new))
-    new$record[c("errors", "windows")] <- NULL
+    new$record[c("errors", "windows", "modes")] <- NULL
     expect_equal(fields(old$record), fields(new$record))
   }
   same("dates", ph_regression(y ~ x, transform(hill, x = .Date(x))))

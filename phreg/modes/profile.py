@@ -1,0 +1,113 @@
+"""One column's cumulative mass, with each tied value spread over its rounding cell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phreg._arrays import Floats
+from phreg.smoothing.tally import Tally
+from phreg.smoothing.ties import heaping_period, rounding_cells
+
+_KNOTS_PER_FOURTH_ROOT = 32
+_KERNEL_EDGES = np.linspace(-4, 4, 33)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The mass and variance up to each rising `x`. Between them both grow evenly.
+
+    `step` is the rounding step of a typical row, and 0 if that has no tie.
+    """
+
+    x: Floats
+    mass: Floats
+    variance: Floats
+    step: float
+
+    @classmethod
+    def of(cls, tally: Tally) -> Profile:
+        values, tied = tally.values[:, 0], tally.count > 1
+        if not tied.any():
+            totals = (own.cumsum() - own / 2 for own in (tally.mass, tally.variance))
+            return cls(values, next(totals), next(totals), 0.0)
+        lower, width = rounding_cells(values, tally.count)
+        step = 0.0
+        if tally.count @ tied > tally.count.sum() / 2:
+            step = float(np.quantile(width * tied, 0.5, weights=tally.count, method="inverted_cdf"))
+        if period := heaping_period(values, tally.count):
+            return cls._heaped(tally, period, max(step, period))
+        # A tied value has a knot at each end of its cell, and a lone one a knot at itself.
+        kept = np.c_[tied, np.ones(len(tied), bool)].ravel()
+        x = np.c_[lower, np.where(tied, lower + width, values)].ravel()[kept]
+        mass, variance = (
+            np.c_[own.cumsum() - own, own.cumsum() - own / 2 * ~tied].ravel()[kept]
+            for own in (tally.mass, tally.variance)
+        )
+        apart = np.r_[True, np.diff(x) > 1e-9 * width.min()]
+        return cls(x[apart], mass[apart], variance[apart], step)
+
+    @classmethod
+    def _heaped(cls, tally: Tally, period: float, step: float) -> Profile:
+        """Spreading every value over one period levels the heaps."""
+        values = tally.values[:, 0]
+        halves = np.round(2 * (values - values[tally.count.argmax()]) / period)
+        x = np.unique(np.unique(halves)[:, None] + np.arange(-2, 3)) * period / 2
+        x += values[tally.count.argmax()]
+        first, stop = values.searchsorted(x - period / 2), values.searchsorted(x + period / 2)
+
+        def cumulative(own: Floats) -> Floats:
+            before = np.r_[0, own.cumsum()]
+            inside = zip(x, first, stop, strict=True)
+            partly = [own[a:b] @ ((t - values[a:b]) / period + 0.5) for t, a, b in inside]
+            return before[first] + np.array(partly)
+
+        return cls(x, cumulative(tally.mass), cumulative(tally.variance), step)
+
+    def mirrored(self) -> Profile:
+        """The profile of the negated values."""
+        mass, variance = (own[-1] + own[0] - own[::-1] for own in (self.mass, self.variance))
+        return Profile(-self.x[::-1], mass, variance, self.step)
+
+    def repeated(self, period: float, tally: Tally, turns: range) -> Profile:
+        """Several turns of a circle, end to end."""
+        x, mass, variance = (
+            np.concatenate([own + k * total for k in turns])
+            for own, total in (
+                (self.x, period),
+                (self.mass, tally.size),
+                (self.variance, tally.variance.sum()),
+            )
+        )
+        # The cells at the two ends of a turn may overlap.
+        apart = x > np.maximum.accumulate(np.r_[-np.inf, x[:-1]]) + 1e-9 * period
+        return Profile(x[apart], mass[apart], variance[apart], self.step)
+
+    def thinned(self) -> Profile:
+        """Knots evenly spaced in mass and in x, beside the widest gaps, and near either end."""
+        size = int(_KNOTS_PER_FOURTH_ROOT * self.mass[-1] ** 0.25)
+        if (n := len(self.x)) <= size:
+            return self
+        widest = np.argpartition(np.diff(self.x), -(size // 16))[-(size // 16) :]
+        ends = 2 ** np.arange(int(np.log2(n / size)) + 1)
+        picked = np.r_[
+            self.mass.searchsorted(np.linspace(self.mass[0], self.mass[-1], size)),
+            self.x.searchsorted(np.linspace(self.x[0], self.x[-1], size // 8)),
+            widest, widest + 1, ends, n - 1 - ends,
+        ]  # fmt: skip
+        picked = np.unique(picked.clip(max=n - 1))
+        return Profile(self.x[picked], self.mass[picked], self.variance[picked], self.step)
+
+    def smoothed(self, x: Floats, bandwidth: Floats, bounds: Floats) -> tuple[Floats, Floats]:
+        """The mass per unit of x under a Gaussian kernel, mirrored at the bounds; its variance."""
+        t = x[:, None] + bandwidth[:, None] * _KERNEL_EDGES
+        kernel = np.exp(-(((_KERNEL_EDGES[1:] + _KERNEL_EDGES[:-1]) / 2) ** 2) / 2)
+        kernel = kernel / kernel.sum() / np.diff(t)
+        results = []
+        for own, power in ((self.mass, 1), (self.variance, 2)):
+            reached = np.interp(t, self.x, own)
+            for end in bounds[np.isfinite(bounds)]:
+                reached -= np.interp(2 * end - t, self.x, own)
+            results.append((np.diff(reached) * kernel**power).sum(axis=1))
+        return results[0], results[1]
