@@ -248,3 +248,10 @@ def test_a_binary_response_is_plotted_as_binned_means(cohort):
 def test_what_cannot_be_fitted_is_named(cohort, formula, options, message):
     with pytest.raises(ValueError, match=message):
         fit(formula, cohort, **options)
+
+
+def test_two_factors_may_both_be_large(rng):
+    x, (a, b) = rng.random(30_000), rng.integers(2600, size=(2, 30_000))
+    y = x + rng.normal(size=2600)[a] + rng.normal(size=2600)[b] + rng.normal(0, 0.1, 30_000)
+    change = PHRegression(y, x, absorb=np.c_[a, b]).fit().change(0.25, 0.75)
+    assert change.estimate == pytest.approx(0.5, abs=0.02)

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from phreg.bridge import calls
+from phreg.bridge import calls, checks
+from phreg.bridge.advice import for_r
 
 
 def call(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Run one function of `calls`, and hand back its value or the message of its error."""
+    """Run one function of `calls` or `checks`, and hand back its value or its error's message."""
     try:
-        return {"value": getattr(calls, name)(**arguments)}
+        return {"value": (vars(checks) | vars(calls))[name](**arguments)}
     except (ValueError, TypeError, ImportError) as error:
-        return {"error": str(error)}
+        return {"error": for_r(str(error))}

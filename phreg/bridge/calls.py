@@ -9,8 +9,9 @@ import pandas as pd
 
 from phreg import DensityModes, TopologicalKDE
 from phreg._arrays import Record
+from phreg.bridge.advice import for_r
 from phreg.bridge.tables import from_seconds, on_axis, plain_panel, plain_table
-from phreg.inputs.axis import Axis
+from phreg.inputs.axis import Axis, LevelAxis
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.options import check_alpha
 from phreg.inputs.regression import Extras, RegressionData, read_arrays
@@ -42,9 +43,9 @@ def comparison(rows: Record) -> Record:
     try:
         test: Any = plain_table(result.test().reset_index())
     except CannotFit as error:
-        test = str(error)
+        test = for_r(str(error))
     return {
-        "summary": str(result.summary()),
+        "summary": for_r(str(result.summary())),
         "table": plain_table(result.to_frame()),
         "test": test,
         "fits": [_regression(own._fit) for own in result.values()],
@@ -61,9 +62,9 @@ def difference(rows: Record, first: str, second: str) -> Record:
         try:
             shifts[kind or "either"] = _plain_answer(result.peak_shift(kind))
         except ValueError as error:
-            shifts[kind or "either"] = str(error)
+            shifts[kind or "either"] = for_r(str(error))
     return {
-        "summary": str(result.summary()),
+        "summary": for_r(str(result.summary())),
         "evidence": plain_table(result.evidence),
         "band": plain_table(result.curve()),
         "monotonicity": _plain_answer(result.monotonicity()),
@@ -81,7 +82,7 @@ def distances(barcodes: list[Any], n_jobs: Any) -> Any:
 def _comparison(rows: Record) -> CurveComparison:
     whole = _regression_data(rows["whole"])
     readers = {
-        str(label): (np.size(group["y"]), partial(_regression_data, group, whole.axis))
+        str(label): (np.size(group["y"]), partial(_regression_data, group, whole))
         for label, group in zip(np.atleast_1d(rows["labels"]), rows["groups"], strict=True)
     }
     options = _options(rows["options"], whole.axis)
@@ -108,7 +109,7 @@ def density(model: str, columns: list[Record], design: Record, options: Record) 
     stated = {"bounds": bounds if any(bounds) else None, "period": periods}
     result = builder(table, **_options(design), **stated).fit(**_options(options))
     plain = _common(result) | {
-        "summary": str(result.summary(first=1)),
+        "summary": for_r(str(result.summary(first=1))),
         "modes": plain_table(result.to_frame()),
         "panels": [plain_panel(panel) for panel in result.panels()],
     }
@@ -139,7 +140,10 @@ def ask(record: Record, question: str, options: Record) -> Any:
         options[name] = points if name == "at" or len(points) != 1 else points[0]
     if record["model"] == "difference" and question == "curve":
         return _plain_answer(difference_table(fit, **options))
-    return _plain_answer(getattr(PHRegressionResults(fit), question)(**options))
+    answer = getattr(PHRegressionResults(fit), question)(**options)
+    if question == "compare_sizer":
+        return _plain_answer(answer) | {"map": plain_table(answer.map.to_frame())}
+    return _plain_answer(answer)
 
 
 def predict(
@@ -164,9 +168,11 @@ def predict(
     return plain_table(pd.DataFrame(predictions(fit, *rows, check_alpha(alpha))))
 
 
-def _regression_data(data: Record, axis: Axis | None = None) -> RegressionData:
+def _regression_data(data: Record, whole: RegressionData | None = None) -> RegressionData:
     names = np.atleast_1d(data["names"])
     x = from_seconds(data["columns"][0], data["kind"], data.get("zone"))
+    if data["kind"] == "level":
+        x = LevelAxis(names[0], levels=tuple(data["levels"])).decode(x)
     exog = pd.DataFrame(dict(enumerate([x, *map(np.atleast_1d, data["columns"][1:])])))
     y = pd.Series(np.atleast_1d(data["y"]), name=data["response"])
     extras = Extras(
@@ -174,7 +180,7 @@ def _regression_data(data: Record, axis: Axis | None = None) -> RegressionData:
     )
     absorb = [pd.Series(codes, name=name) for name, codes in dict(data["absorb"]).items()]
     exog = exog.set_axis(names, axis=1)
-    rows = read_arrays(y, exog, extras, absorb, data["family"], "drop", axis)
+    rows = read_arrays(y, exog, extras, absorb, data["family"], "drop", whole)
     return replace(rows, bending=tuple(np.atleast_1d(data["bending"]).astype(int)))
 
 
@@ -204,7 +210,7 @@ def _common(result: Any) -> Record:
 def _regression(fit: Fit) -> Record:
     result = PHRegressionResults(fit)
     return _common(result) | {
-        "summary": str(result.summary()),
+        "summary": for_r(str(result.summary())),
         "alpha": result.alpha,
         "family": result.family,
         "absorbed": {f.name: f.levels.to_numpy(float, copy=True) for f in fit.data.absorbed},

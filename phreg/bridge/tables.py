@@ -9,8 +9,6 @@ from phreg._arrays import doubles
 from phreg.figures.panel import Panel
 from phreg.inputs.axis import Axis
 
-_SECOND = pd.Timedelta(seconds=1)
-
 
 def plain_table(table: pd.DataFrame) -> dict[str, Any]:
     """The names, kinds and values of the columns. Only doubles and text cross over."""
@@ -19,10 +17,12 @@ def plain_table(table: pd.DataFrame) -> dict[str, Any]:
         kind = {"M": "time", "m": "duration", "b": "logical", "i": "integer", "f": "double"}.get(
             column.dtype.kind, "text"
         )
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+            kind, column = "level", column.cat.codes.where(column.notna()) + 1
         if kind == "time":
-            column = column - pd.Timestamp(0, tz=column.dt.tz)
+            column = column - pd.Timestamp(0, tz=column.dt.tz).as_unit("us")
         if kind in ("time", "duration"):
-            column = column / _SECOND
+            column = column.dt.total_seconds()
         kinds.append(kind)
         columns.append(
             list(map(str, column))
@@ -34,15 +34,17 @@ def plain_table(table: pd.DataFrame) -> dict[str, Any]:
 
 def plain_panel(panel: Panel) -> dict[str, Any]:
     """A panel whose layers are plain tables, with x in the variable's own terms."""
-    layers = []
+    layers, axis = [], Axis(panel.axis.name) if panel.axis.levels else panel.axis
     for layer in panel.layers:
-        table = {k: panel.axis.decode(v) if k[0] == "x" else v for k, v in layer.columns.items()}
+        table = {k: axis.decode(v) if k[0] == "x" else v for k, v in layer.columns.items()}
         style = {"mark": layer.mark, "colour": layer.colour, "label": layer.label}
         layers.append(style | {"table": plain_table(pd.DataFrame(table))})
     labels = {"title": panel.title, "x_label": panel.x_label, "y_label": panel.y_label}
     limits = doubles(y_limits=panel.y_limits)
+    if panel.axis.levels:
+        limits["x_levels"] = list(panel.axis.levels)
     if panel.x_limits is not None:
-        limits["x_limits"] = plain_table(pd.DataFrame({"x": panel.axis.decode(panel.x_limits)}))
+        limits["x_limits"] = plain_table(pd.DataFrame({"x": axis.decode(panel.x_limits)}))
     return labels | limits | {"y_ticks": panel.y_ticks, "log_y": panel.log_y, "layers": layers}
 
 
@@ -54,12 +56,14 @@ def from_seconds(values: Any, kind: str, zone: Any = None) -> Any:
     durations = pd.to_timedelta(np.round(values * 1e6).astype("timedelta64[us]"))
     if kind == "duration":
         return durations
-    times = durations + pd.Timestamp(0, unit="us")
+    times = durations + pd.Timestamp(0).as_unit("us")
     return times.tz_localize("UTC").tz_convert(zone) if zone else times
 
 
 def on_axis(values: Any, axis: Axis) -> Any:
     """Rebuild values of a fitted curve's variable."""
+    if axis.levels:
+        return axis.decode(np.atleast_1d(values))
     kind = (
         "double"
         if axis.unit is None

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Bools, Floats, Record
-from phreg.inputs.columns import as_floats, is_time, normalise
+from phreg.inputs.columns import as_floats, in_safe_unit, is_time, normalise
 from phreg.inputs.options import check_positive
 
 _SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
@@ -30,6 +30,7 @@ class Axis:
     origin: Any = None
     unit: str | None = None
     whole_days: bool = False
+    levels: tuple[Any, ...] = ()
 
     @classmethod
     def of(cls, column: pd.Series) -> Axis:
@@ -51,10 +52,10 @@ class Axis:
         if isinstance(self.origin, pd.Timedelta):
             times = pd.to_timedelta(times)
         else:
-            times = pd.to_datetime(times, format="ISO8601")
+            times = in_safe_unit(pd.to_datetime(times, format="ISO8601"))
             if times.dt.tz is None or self.origin.tz is None:
                 times = times.dt.tz_localize(self.origin.tz)
-        return np.asarray((times - self.origin) / pd.Timedelta(seconds=_SECONDS[self.unit]))
+        return np.asarray((times - self.origin).dt.total_seconds() / _SECONDS[self.unit])
 
     def decode(self, values: Any) -> Any:
         """Turn an array of floats back into values of this variable."""
@@ -76,6 +77,14 @@ class Axis:
             raise ValueError(f"{self.name!r} holds times, so give {name} as a pd.Timedelta.")
         return check_positive(pd.Timedelta(width).total_seconds() / _SECONDS[self.unit], name)
 
+    def need_spacing(self, who: str) -> None:
+        """Refuse ordered levels."""
+        if self.levels:
+            raise ValueError(
+                f"{who} needs distances, and the levels of {self.name!r} have none. "
+                "Replace them by numbers, such as each level's midpoint."
+            )
+
     def encode_region(self, region: Any, name: str = "region") -> tuple[float, float]:
         """Turn ``(lower, upper)`` into floats; an end that is None is open."""
         if region is None:
@@ -93,7 +102,7 @@ class Axis:
     def _encode_end(self, end: Any, open_end: float) -> float:
         if end is None:
             return open_end
-        if isinstance(end, Real) and (self.unit is None or np.isinf(float(end))):
+        if isinstance(end, Real) and (not (self.unit or self.levels) or np.isinf(float(end))):
             return float(end)
         return float(self.encode(pd.Series([end]))[0])
 
@@ -105,7 +114,7 @@ class Axis:
         return {
             "name": self.name,
             "kind": "duration" if isinstance(self.origin, pd.Timedelta) else "time",
-            "origin": self.origin.isoformat(),
+            "origin": (self.origin.tz_convert("UTC") if zone else self.origin).isoformat(),
             "zone": str(zone or ""),
             "unit": self.unit,
             "whole_days": bool(self.whole_days),
@@ -116,6 +125,8 @@ class Axis:
         """Undo `to_record`."""
         if variable["kind"] == "number":
             return cls(variable["name"])
+        if variable["kind"] == "level":
+            return LevelAxis(variable["name"], levels=tuple(variable["levels"]))
         origin = (pd.Timestamp if variable["kind"] == "time" else pd.Timedelta)(variable["origin"])
         origin = origin.tz_convert(variable["zone"]) if variable["zone"] else origin
         return cls(variable["name"], origin, variable["unit"], variable["whole_days"])
@@ -146,6 +157,37 @@ class Axis:
         seconds = width * _SECONDS[self.unit]
         unit = next((u for u, s in _SECONDS.items() if seconds >= s), "second")
         return f"{seconds / _SECONDS[unit]:.3g} {unit}s"
+
+
+class LevelAxis(Axis):
+    """Ordered `levels` at 1, 2, and so on. A place between them is named by the nearest."""
+
+    def encode(self, column: pd.Series, *, allow_missing: bool = False) -> Floats:
+        codes = pd.Index(self.levels, dtype=object).get_indexer(column.astype(object))
+        if (unseen := (codes < 0) & column.notna().to_numpy()).any():
+            raise ValueError(
+                f"{self.name!r} has no fitted level {column.tolist()[unseen.argmax()]!r}. "
+                f"Use one of: {', '.join(map(repr, self.levels))}."
+            )
+        return np.where(codes < 0, np.nan, codes + 1.0)
+
+    def decode(self, values: Any) -> Any:
+        codes = np.nan_to_num(np.clip(np.round(values), 1, len(self.levels))).astype(int) - 1
+        return pd.Categorical.from_codes(codes, pd.Index(self.levels), ordered=True)
+
+    def show(self, value: float, span: float, side: int = 0) -> str:
+        return str(self.decode([value])[0])
+
+    def to_record(self) -> Record:
+        return {"name": self.name, "kind": "level", "levels": list(map(str, self.levels))}
+
+
+def curve_axis(column: pd.Series) -> Axis:
+    """The axis of a curve, which may also be an ordered category."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        levels = column.cat.remove_unused_categories().cat.categories
+        return LevelAxis(str(column.name), levels=tuple(levels.tolist()))
+    return Axis.of(column)
 
 
 def checked_points(

@@ -10,6 +10,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from phreg._arrays import Bools, Floats
+from phreg.inputs.limits import check_size
+from phreg.inputs.text import no_such_column, odd_cell
 
 _NUMBERS = {"floating", "integer", "decimal", "boolean", "empty"}
 
@@ -73,8 +75,7 @@ def as_column(values: Any, name: str, index: pd.Index | None = None) -> pd.Serie
 def select(frame: pd.DataFrame, name: Any) -> pd.Series:
     """Take a column by name."""
     if name not in frame.columns:
-        known = ", ".join(map(repr, frame.columns[:12]))
-        raise ValueError(f"The data have no column {name!r}. Use one of: {known}.")
+        raise ValueError(no_such_column(name, list(frame.columns)))
     column = frame[name]
     if isinstance(column, pd.DataFrame):
         raise ValueError(f"The data have several columns named {name!r}. Rename all but one.")
@@ -87,8 +88,10 @@ def normalise(column: pd.Series) -> pd.Series:
         return column
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
-    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind in "mM":
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind not in "fiub":
         column = column.astype(object)
+    if column.dtype.kind == "M":
+        return in_safe_unit(column)
     kind = infer_dtype(column, skipna=True)
     mixed_numbers = "mixed" in kind and all(isinstance(v, Real | Decimal) for v in column.dropna())
     if kind in _NUMBERS or mixed_numbers:
@@ -96,9 +99,15 @@ def normalise(column: pd.Series) -> pd.Series:
         return pd.Series(values, column.index, name=column.name, copy=False)
     if kind in ("datetime", "date"):
         zoned = getattr(column.dropna().iloc[0], "tzinfo", None)
-        times = pd.to_datetime(column, utc=zoned is not None)
-        return times if zoned is None else times.dt.tz_convert(zoned)
+        if zoned is None:
+            return column.where(column.notna(), None).astype("datetime64[us]")
+        return in_safe_unit(pd.to_datetime(column, utc=True).dt.tz_convert(zoned))
     return pd.to_timedelta(column) if kind == "timedelta" else column
+
+
+def in_safe_unit(times: pd.Series) -> pd.Series:
+    """Microseconds, unless the times are finer: a span of nanoseconds overflows at 292 years."""
+    return times if times.dt.unit == "ns" and times.dt.nanosecond.any() else times.dt.as_unit("us")
 
 
 def is_time(column: pd.Series) -> bool:
@@ -106,15 +115,11 @@ def is_time(column: pd.Series) -> bool:
     return column.dtype.kind in "mM"
 
 
-def reads_as_number(column: pd.Series) -> Bools:
-    """Which values would be numbers if they were not text."""
-    text = column.astype(str).str.replace(",", "")
-    return np.asarray(pd.to_numeric(text, errors="coerce").notna())
-
-
 def as_floats(column: pd.Series, *, allow_missing: bool = False) -> Floats:
     """Take the values of a column that must hold finite numbers."""
     column = normalise(column)
+    if column.dtype.kind != "f" and column.isna().all():
+        column = pd.Series(np.nan, column.index, name=column.name)
     if column.dtype.kind != "f":
         raise _not_numbers(column)
     values = column.to_numpy()
@@ -130,9 +135,6 @@ def as_floats(column: pd.Series, *, allow_missing: bool = False) -> Floats:
 
 
 def _not_numbers(column: pd.Series) -> ValueError:
-    values = column.dropna().head(10_000)
-    unreadable = values[~reads_as_number(values)]
-    example = (unreadable if len(unreadable) else values).tolist()[:1]
     held = "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
     if is_time(column):
         return ValueError(
@@ -140,7 +142,7 @@ def _not_numbers(column: pd.Series) -> ValueError:
             "Count them in days from some start."
         )
     return ValueError(
-        f"{column.name!r} holds {held}, such as {', '.join(map(repr, example))}, where numbers "
+        f"{column.name!r} holds {held}, such as {odd_cell(column.dropna())!r}, where numbers "
         "are needed. Convert it with pd.to_numeric or pd.to_datetime, or read the file with the "
         "right decimal= and na_values=."
     )
@@ -150,6 +152,7 @@ def complete_rows(columns: list[pd.Series], missing: str) -> Bools:
     """Mark the rows with no missing value, or refuse the others."""
     if missing not in ("drop", "raise"):
         raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    check_size(len(columns[0]), "rows")
     keep = np.ones(len(columns[0]), dtype=bool)
     for column in columns:
         absent = pd.isna(column.array)

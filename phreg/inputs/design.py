@@ -12,8 +12,9 @@ import pandas as pd
 from phreg._arrays import Bools, Floats, Ints
 from phreg.inputs.columns import as_column, as_columns, as_floats, as_frame
 from phreg.inputs.formula import Formula, Term
+from phreg.inputs.roles import curve_of
+from phreg.inputs.text import check_labels
 
-STRAIGHT, MAY_BEND, ALWAYS_BENDS = range(3)
 _MOST_DUMMIES = 100
 
 
@@ -28,7 +29,9 @@ class Factor:
     @classmethod
     def of(cls, column: pd.Series) -> Factor:
         codes, levels = pd.factorize(column)
-        return cls(str(column.name), codes, pd.Index(np.asarray(levels)))
+        levels = pd.Index(np.asarray(levels))
+        check_labels(column.name, levels)
+        return cls(str(column.name), codes, levels)
 
     def codes_of(self, column: pd.Series) -> Ints:
         """Find new rows' levels; -1 marks a missing one."""
@@ -59,11 +62,17 @@ class FormulaDesign:
         frame = as_table(new_data) if isinstance(new_data, Mapping) else as_frame(new_data)
         columns = self.formula.read(frame, self.curve, *self.covariates)
         keep = _complete(list(columns.values()))
-        columns = {slot: column[keep] for slot, column in columns.items()}
+        if not keep.any():  # transforms cannot take no rows
+            one_row = {slot: self.fitted[slot].iloc[:1] for slot in columns}
+            x, covariates = self._evaluate(one_row)
+            return frame.index, keep, x[:0], None if covariates is None else covariates[:0]
+        return frame.index, keep, *self._evaluate({k: own[keep] for k, own in columns.items()})
+
+    def _evaluate(self, columns: dict[str, pd.Series]) -> tuple[pd.Series, Floats | None]:
         x = self.formula.evaluate(self.curve, self.fitted, columns)
         if not self.covariates:
-            return frame.index, keep, x, None
-        return frame.index, keep, x, self.formula.matrix(self.covariates, self.fitted, columns)[0]
+            return x, None
+        return x, self.formula.matrix(self.covariates, self.fitted, columns)[0]
 
 
 @dataclass(frozen=True)
@@ -91,23 +100,8 @@ def parse_regression(
     formula = Formula.parse(text, frame, names)
     if len(formula.response) != 1 or not formula.terms:
         raise ValueError(f"The formula {text!r} needs one response and a variable, as in 'y ~ x'.")
-    marked = [(code,) for term in formula.terms for code in term if _is_smooth(code)]
-    curve = marked[0] if marked else formula.terms[0][:1]
-    variables = formula.variables(curve)
-    for term in formula.terms:
-        if term != curve and variables and variables <= formula.variables(term):
-            label, x = formula.label(":".join(term)), formula.label(curve[0])
-            if len(term) > 1:
-                raise ValueError(
-                    f"{label!r} is an interaction with the curve's variable. For one curve per "
-                    "group, use compare_curves(formula, data, by=...)."
-                )
-            if variables == formula.variables(term):
-                raise ValueError(
-                    f"{label!r} is collinear with the curve in {x!r}, which can take any shape "
-                    "already. Remove that term."
-                )
-    return formula, curve
+    curve = curve_of([formula.pieces(term) for term in formula.terms])
+    return formula, next(term for term in formula.terms if formula.pieces(term) == (curve,))
 
 
 def many_levels(formula: Formula, curve: Term, frame: pd.DataFrame) -> dict[Term, pd.Series]:
@@ -120,22 +114,6 @@ def many_levels(formula: Formula, curve: Term, frame: pd.DataFrame) -> dict[Term
             if labels is not None and labels.nunique() > _MOST_DUMMIES:
                 found[term] = labels
     return found
-
-
-def bending_of(formula: Formula, owners: list[Term]) -> tuple[int, ...]:
-    """Whether each column may bend: not if it is a product, or the user has shaped its variable."""
-    alone = [formula.variables(term) for term in owners if len(term) == 1]
-
-    def rule(term: Term) -> int:
-        if len(term) > 1 or alone.count(formula.variables(term)) > 1:
-            return STRAIGHT
-        return ALWAYS_BENDS if _is_smooth(term[0]) else MAY_BEND
-
-    return tuple(map(rule, owners))
-
-
-def _is_smooth(code: str) -> bool:
-    return code.startswith("s(")
 
 
 def as_table(new_data: Any) -> pd.DataFrame:

@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import ast
+import builtins
+import keyword
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import cloudpickle
 import numpy as np
 import pandas as pd
 import patsy
-import patsy.builtins
 from patsy.parse_formula import parse_formula
 
 from phreg._arrays import Floats
-from phreg.inputs.columns import as_column, as_floats, normalise, reads_as_number, select
+from phreg.inputs.columns import as_column, as_floats, normalise, select
+from phreg.inputs.limits import check_covariates
+from phreg.inputs.roles import Piece
+from phreg.inputs.text import check_labels
+from phreg.inputs.transforms import FUNCTIONS
 
 Term = tuple[str, ...]
 Columns = Mapping[str, pd.Series]
 
-_FUNCTIONS = {
-    name: getattr(np, name)
-    for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "sin", "cos", "abs", "pi")
-} | {"np": np, "factor": patsy.builtins.C, "s": lambda x: x}
 _STRING = r"""(?:"[^"]*"|'[^']*')"""
 _TOKEN = re.compile(
     rf"`(?P<ticked>[^`]+)`|\bQ\(\s*(?P<quoted>{_STRING})\s*\)|{_STRING}"
@@ -34,12 +36,6 @@ _TOKEN = re.compile(
 )
 _SLOT = re.compile(r"_column\d+_")
 _FACTOR_CALL = re.compile(r"\b(?:C|factor)\(\s*$")
-
-_FOREIGN_HABITS = {
-    r"\(\s*[01]\s*(\+[^()|]*)?\|": "Random effects are not used. Pass the clusters as groups=.",
-    r"\bs\([^()]*,": "s() marks the curve or a smooth covariate, and takes no options.",
-    r"\boffset\(": "Pass the exposure itself, not its log, as exposure= with family='poisson'.",
-}
 
 
 def caller_names() -> dict[str, Any]:
@@ -71,9 +67,10 @@ class Formula:
         scanner = _Scanner(frame, names)
         code = _TOKEN.sub(scanner.replace, text)
         slots = {slot: column for (column, _), slot in scanner.slots.items()}
-        for pattern, advice in _FOREIGN_HABITS.items():
-            if re.search(pattern, code):
-                raise ValueError(advice)
+        if re.search(r"\boffset\(", code):
+            raise ValueError(
+                "Pass the exposure itself, not its log, as exposure= with family='poisson'."
+            )
         with _plain_errors(text, slots):
             tree = parse_formula(code)
             _refuse_bare_powers(tree, slots)
@@ -95,6 +92,10 @@ class Formula:
         """The columns that some terms mention."""
         return {self.slots[slot] for slot in _slots_in(terms)}
 
+    def pieces(self, term: Term) -> tuple[Piece, ...]:
+        """A term as the rules of `roles` take it."""
+        return tuple(Piece(self.label(code), frozenset(self.variables((code,)))) for code in term)
+
     def read(self, frame: pd.DataFrame, *terms: Term) -> dict[str, pd.Series]:
         """Take from `frame` the columns that some terms mention, by slot."""
         columns = {slot: select(frame, self.slots[slot]) for slot in _slots_in(terms)}
@@ -110,7 +111,7 @@ class Formula:
         column, declared = self.read(frame, term)[match[1]], match[1] in self.label_slots
         if not declared and column.dtype.kind != "O":
             return None
-        _as_levels(column.dropna(), column, declared=declared)
+        _as_levels(column.dropna(), column.dropna(), declared=declared)
         return column
 
     def evaluate(self, term: Term, fitted: Columns, new: Columns | None = None) -> pd.Series:
@@ -145,6 +146,9 @@ class Formula:
         """
         training = self._for_patsy(terms, fitted, fitted)
         rows = training if new is None else self._for_patsy(terms, new, fitted)
+        if new is None:
+            n_columns = sum(prod(self._width(code, training) for code in term) for term in terms)
+            check_covariates(len(next(iter(fitted.values()))), n_columns)
         coded = [patsy.Term([patsy.EvalFactor(code) for code in term]) for term in terms]
         keep_rows = patsy.NAAction(NA_types=[])
         with _plain_errors(self.text, self.slots):
@@ -158,9 +162,19 @@ class Formula:
             for term, part in info[0].term_slices.items()
             for _ in range(part.start, part.stop)
         ]
+        if new is not None:
+            return np.where(np.isfinite(matrix), matrix, np.nan), labels, owners[1:]
         for k in np.flatnonzero(~np.isfinite(matrix).all(axis=0)):
             as_floats(pd.Series(matrix[:, k], next(iter(rows.values())).index, name=labels[k]))
         return matrix, labels, owners[1:]
+
+    def _width(self, code: str, columns: Columns) -> int:
+        """About how many columns patsy will make of a factor."""
+        if code not in columns and not re.match(r"(C|factor)\(", code):
+            df = re.search(r"\bdf ?= ?(\d+)", code)
+            return int(df[1]) if df else 1
+        values = self.evaluate((code,), columns)
+        return 1 if values.dtype.kind == "f" else max(values.nunique() - 1, 1)
 
     def _for_patsy(self, terms: tuple[Term, ...], columns: Columns, fitted: Columns) -> Columns:
         ready = {}
@@ -169,12 +183,12 @@ class Formula:
             if slot in self.label_slots or (bare and fitted[slot].dtype.kind == "O"):
                 column = _as_levels(column, fitted[slot], declared=slot in self.label_slots)
             elif bare and column.dtype.kind in "mM":
-                column = (column - fitted[slot].min()) / pd.Timedelta(days=1)
+                column = (column - fitted[slot].min()).dt.total_seconds() / 86400
             ready[slot] = column
         return ready
 
     def _environment(self) -> patsy.EvalEnvironment:
-        return patsy.EvalEnvironment([self.names, _FUNCTIONS, vars(patsy.builtins)])
+        return patsy.EvalEnvironment([self.names, FUNCTIONS])
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain pickle cannot store the modules and local functions that a formula may call.
@@ -206,7 +220,7 @@ class _Scanner:
             return self._slot(name, token)
         root, dot, rest = token[0].partition(".")
         if dot and root in self.columns and root not in ("np", "pd"):
-            return f"{self._slot(root, token)}.{rest}"
+            return f"{self._slot(root, token, whole=False)}.{rest}"
         root = name.partition(".")[0]
         value = self.names.get(root)
         # A per-row variable outside the data would fall out of step when rows are dropped.
@@ -214,12 +228,20 @@ class _Scanner:
         hides_function = token["use"] and not dot and not callable(value)
         if root in self.names and not (per_row or hides_function):
             self.used[root] = value
+        elif not (token["use"] or root in FUNCTIONS or keyword.iskeyword(root)):
+            self._refuse_unknown(name, token.string)
         return token[0]
 
-    def _slot(self, name: str, token: re.Match[str]) -> str:
+    def _refuse_unknown(self, name: str, text: str) -> None:
+        """Only a lambda or a comprehension can bind a name, and only a call can use a builtin."""
+        as_argument = hasattr(builtins, name.partition(".")[0]) and f"{name})" in text
+        if not (as_argument or re.search(r"\b(lambda|for)\b", text)):
+            select(self.frame, name)
+
+    def _slot(self, name: str, token: re.Match[str], *, whole: bool = True) -> str:
         column = self.columns.get(name, name)
         select(self.frame, column)
-        as_label = _FACTOR_CALL.search(token.string[: token.start()]) is not None
+        as_label = whole and _FACTOR_CALL.search(token.string[: token.start()]) is not None
         as_label &= token.string[token.end() :].lstrip()[:1] in ",)"
         return self.slots.setdefault((column, as_label), f"_column{len(self.slots)}_")
 
@@ -238,13 +260,10 @@ def _with_names(code: str, slots: Mapping[str, Any]) -> str:
 
 def _as_levels(column: pd.Series, fitted: pd.Series, *, declared: bool) -> pd.Series:
     """Make a factor whose levels are those that occur in the fitted rows."""
+    fitted = fitted.astype(object) if isinstance(fitted.dtype, pd.ArrowDtype) else fitted
     levels = pd.Categorical(fitted).remove_unused_categories().categories
     declared |= isinstance(fitted.dtype, pd.CategoricalDtype)
-    if not declared and reads_as_number(levels.to_series()).mean() > 0.5:
-        raise ValueError(
-            f"{column.name!r} holds numbers as text, such as {levels[0]!r}. Convert it with "
-            f"pd.to_numeric, or write C({column.name}) if they are labels."
-        )
+    check_labels(column.name, levels, may_be_numbers=declared)
     codes = levels.get_indexer(column.astype(object))
     if (codes < 0).any():
         raise ValueError(

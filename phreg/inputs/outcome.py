@@ -11,6 +11,7 @@ from phreg._arrays import Floats
 from phreg.inputs.columns import CannotFit, as_floats, is_time, normalise
 from phreg.inputs.formula import Formula, Term
 from phreg.inputs.options import check_choice
+from phreg.inputs.text import check_labels
 
 FEWEST_ROWS = 8
 _SURV_ARGUMENTS = "time", "time2", "event"
@@ -40,6 +41,18 @@ def check_family(family: Any, is_survival: bool, has_exposure: bool) -> str:
     if has_exposure and family != "poisson":
         raise ValueError("exposure belongs to counts. Add family='poisson', or leave it out.")
     return "cox" if is_survival else str(family)
+
+
+def event_of(column: pd.Series) -> Any:
+    """The second level of a response that has two labels, as in R; else None."""
+    if normalise(column).dtype.kind != "O" or column.nunique() != 2:
+        return None
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = column.cat.remove_unused_categories().cat.categories.tolist()
+    else:
+        levels = sorted(column.unique(), key=lambda label: str(label).casefold())
+    check_labels(column.name, pd.Index(levels))
+    return levels[1]
 
 
 def read_response(column: pd.Series, family: str, weights: Floats | None) -> Floats:
@@ -96,9 +109,9 @@ def as_days(column: pd.Series) -> Floats:
     """Numbers as they are, and dates or durations in days."""
     column = normalise(column)
     if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, tz=column.dt.tz)
+        column = column - pd.Timestamp(0, tz=column.dt.tz).as_unit("us")
     return as_floats(
-        column / pd.Timedelta(days=1) if is_time(column) else column, allow_missing=True
+        column.dt.total_seconds() / 86400 if is_time(column) else column, allow_missing=True
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays
-from phreg.inputs.axis import Axis
+from phreg.inputs.axis import Axis, curve_axis
 from phreg.inputs.columns import (
     CannotFit,
     as_column,
@@ -19,23 +19,24 @@ from phreg.inputs.columns import (
     take,
 )
 from phreg.inputs.design import (
-    MAY_BEND,
     ArrayDesign,
     Factor,
     FormulaDesign,
-    bending_of,
     many_levels,
     stack,
 )
 from phreg.inputs.formula import Formula, Term
+from phreg.inputs.limits import check_covariates
 from phreg.inputs.outcome import (
     FEWEST_ROWS,
     check_family,
+    event_of,
     read_exposure,
     read_response,
     read_times,
     survival_terms,
 )
+from phreg.inputs.roles import MAY_BEND, bending_of
 
 FEWEST_DISTINCT = 3
 
@@ -46,7 +47,8 @@ class RegressionData(ReadOnlyArrays):
 
     `time` orders the rows. It is declared by ``time=``, or else comes from a dated index.
     `bending` says for each covariate whether its effect may bend. For a Cox model y is the event,
-    and the row is at risk after `entry` and until `exit`.
+    and the row is at risk after `entry` and until `exit`. A response of two labels is 1 at
+    its `event`.
     """
 
     y: Floats
@@ -69,6 +71,7 @@ class RegressionData(ReadOnlyArrays):
     exit: Floats | None = None
     absorbed: tuple[Factor, ...] = ()
     bending: tuple[int, ...] = ()
+    event: Any = None
 
 
 class Extras(NamedTuple):
@@ -106,7 +109,7 @@ def read_arrays(
     absorb: list[Any],
     family: str,
     missing: str,
-    axis: Axis | None = None,
+    whole: RegressionData | None = None,
 ) -> RegressionData:
     """Validate arrays; the first column of `exog` is the curve's variable."""
     labelled = [v for v in (endog, exog) if isinstance(v, pd.Series | pd.DataFrame)]
@@ -119,13 +122,14 @@ def read_arrays(
     ]
     if not columns:
         raise ValueError("exog has no columns. Pass the curve's variable as its first column.")
+    check_covariates(len(index), len(columns) - 1)
     family = check_family(family, extras.exit is not None, extras.exposure is not None)
     keep, per_row = _usable_rows([normalise(y), *columns], extras, absorb, family, missing)
     x, *others = (take(column, keep) for column in columns)
     design = ArrayDesign(tuple(str(column.name) for column in columns))
     covariates = stack(others), design.names[1:]
     per_row["bending"] = (MAY_BEND,) * len(others)
-    return _assemble(take(y, keep), x, *covariates, per_row, keep, design, axis)
+    return _assemble(take(y, keep), x, *covariates, per_row, keep, design, whole)
 
 
 def read_formula(
@@ -136,9 +140,9 @@ def read_formula(
     absorb: list[Any],
     family: str,
     missing: str,
-    axis: Axis | None = None,
+    whole: RegressionData | None = None,
 ) -> RegressionData:
-    """Validate the columns that a formula names. Groups of one table share an `axis`."""
+    """Validate the columns that a formula names. A group is coded as the `whole` table was."""
     extras = Extras(*(select(frame, v) if isinstance(v, str) else v for v in extras))
     *times, response = survival_terms(formula) or formula.response
     family = check_family(family, bool(times), extras.exposure is not None)
@@ -153,9 +157,9 @@ def read_formula(
         *entry, exit = (formula.evaluate(term, columns) for term in times)
         per_row |= read_times(entry[0] if entry else None, exit)
     covariates, names, owners = formula.matrix(terms, columns) if terms else (None, [], [])
-    per_row["bending"] = bending_of(formula, owners)
+    per_row["bending"] = bending_of([formula.pieces(term) for term in owners])
     design = FormulaDesign(formula, curve, terms, columns)
-    data = _assemble(y, x, covariates, tuple(names), per_row, keep, design, axis)
+    data = _assemble(y, x, covariates, tuple(names), per_row, keep, design, whole)
     return replace(data, response=formula.label(formula.response[0][0])) if times else data
 
 
@@ -198,7 +202,7 @@ def _usable_rows(
         "family": family,
         "absorbed": tuple(Factor.of(column[keep]) for column in factors),
         "weights": weights,
-        "clusters": pd.factorize(kept["groups"])[0] if "groups" in extras else None,
+        "clusters": Factor.of(kept["groups"]).codes if "groups" in extras else None,
         "time": _order_in_time(extras.get("time"), index, keep),
         "time_declared": "time" in extras,
     }
@@ -224,9 +228,12 @@ def _assemble(
     per_row: dict[str, Any],
     keep: Bools,
     design: FormulaDesign | ArrayDesign,
-    axis: Axis | None = None,
+    whole: RegressionData | None = None,
 ) -> RegressionData:
-    axis = axis or Axis.of(x)
+    axis = whole.axis if whole else curve_axis(x)
+    event = whole.event if whole else None if per_row["family"] == "cox" else event_of(y)
+    if event is not None:
+        y = (y == event).astype(float).rename(f'{y.name} == "{event}"')
     y_values, x_values = read_response(y, per_row["family"], per_row["weights"]), axis.encode(x)
     if not ((x_values > x_values.min()) & (x_values < x_values.max())).any():
         raise CannotFit(
@@ -238,6 +245,7 @@ def _assemble(
         x=x_values,
         covariates=covariates if names else None,
         response=str(y.name),
+        event=event,
         axis=axis,
         covariate_names=names,
         index=y.index,

@@ -116,7 +116,7 @@ def _smooth(
         pilot, 1e-9 * pilot.max()
     )
     # Far from every mode the density has no detail that was shown.
-    spread = np.std(np.interp(np.linspace(*profile.mass[[0, -1]], 50), profile.mass, profile.x))
+    spread = np.std(np.interp(np.linspace(0, profile.mass[-1], 50), profile.mass, profile.x))
     far = np.abs(x[:, None] - centres).min(axis=1) / (2 * _BANDWIDTHS_PER_WINDOW)
     far = np.minimum(far, spread * profile.mass[-1] ** -0.2)
     return profile.smoothed(x, np.maximum(bandwidth * (relative**0.25).clip(1, 2), far), bounds)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from phreg._arrays import Bools, Floats
 from phreg.inputs.design import as_table
-from phreg.inputs.options import check_choice, check_positive
+from phreg.inputs.options import check_alpha, check_choice, check_positive
 from phreg.inputs.outcome import as_days
 from phreg.regression import sizes
 from phreg.regression.display.lead import state_change
@@ -91,14 +91,20 @@ class FitEstimates:
         index = pd.Index(self._fit.data.covariate_names, dtype=str, name="term")
         return pd.DataFrame(self._fit.coefficients.table(self.alpha), index, columns)
 
-    def conf_int(self) -> pd.DataFrame:
-        """Give the ``lower`` and ``upper`` confidence limits of `params`, at the fit's alpha.
+    def conf_int(self, alpha: float | None = None) -> pd.DataFrame:
+        """Give the ``lower`` and ``upper`` confidence limits of `params`.
+
+        Parameters
+        ----------
+        alpha : float, optional
+            By default the fit's own.
 
         Returns
         -------
         pandas.DataFrame
         """
-        return self.coefficients()[["lower", "upper"]]
+        table = self._fit.coefficients.table(self.alpha if alpha is None else check_alpha(alpha))
+        return pd.DataFrame(table[:, 4:], self.params.index, ["lower", "upper"])
 
     def cov_params(self) -> pd.DataFrame:
         """Give the covariance matrix of `params`.
@@ -162,7 +168,7 @@ class FitEstimates:
             `predict`, with the covariates' effect at its mean and an exposure of 1.
         """
         fit = self._fit
-        x = fit.slope.x if at is None else fit.points(at, "at")
+        x = fit.grid if at is None else fit.points(at, "at")
         if reference is None:
             ends = map(fit.link.inverse, sizes.band(fit, x))
         else:
@@ -222,7 +228,8 @@ class FitEstimates:
         check_choice(order, "order", (1, 2))
         curve = self._fit.slope if order == 1 else self._fit.bend()
         ends = curve.slope - curve.half_width, curve.slope + curve.half_width
-        return curve_table(self._fit, curve.x, curve.slope, *ends)
+        x = self._fit.grid if order == 1 else curve.x
+        return curve_table(self._fit, x, *(np.interp(x, curve.x, y) for y in (curve.slope, *ends)))
 
     def _rows(self, new_data: Any) -> tuple[pd.Index, Bools, tuple[Any, ...]]:
         """The index, which rows are complete, and those as `Fit.predict` takes them."""

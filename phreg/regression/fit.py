@@ -123,7 +123,7 @@ class Fit(ABC):
 
     @property
     def slope_name(self) -> str:
-        unit, scale = self.data.axis.unit, self.link.scale
+        unit, scale = "level" if self.data.axis.levels else self.data.axis.unit, self.link.scale
         return "slope" + f" of the {scale}" * bool(scale) + f" per {unit}" * bool(unit)
 
     def effect(self, covariates: Floats | None, codes: list[Ints | None]) -> Floats | float:
@@ -197,6 +197,11 @@ class Fit(ABC):
         # An end copied from a table may have been rounded on its way through a date.
         slack = 1e-9 * (highest - lowest) if axis.unit else 0
         return lower - slack, upper + slack
+
+    @property
+    def grid(self) -> Floats:
+        """Where a table of the curve has its rows."""
+        return np.unique(self.cells.x.round()) if self.data.axis.levels else self.slope.x
 
     def points(self, values: Any, name: str) -> Floats:
         """Encode points, and refuse those at which the curve is not defined."""

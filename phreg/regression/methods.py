@@ -33,6 +33,7 @@ def fit_curve(
     if bandwidth is not None:
         bandwidth = data.axis.encode_width(bandwidth, "bandwidth")
     if method == "paper":
+        data.axis.need_spacing("method='paper'")
         return fit_paper(data, alpha, bandwidth, **_checked_for_paper(data, options))
     check_choice(options["cov_type"], "cov_type", ("auto", "robust", "serial"))
     if data.clusters is not None and options["cov_type"] == "serial":

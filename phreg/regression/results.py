@@ -11,6 +11,7 @@ import pandas as pd
 
 from phreg._arrays import sort_with_order
 from phreg.figures.draw import draw, new_figure
+from phreg.inputs.limits import check_size
 from phreg.inputs.options import check_choice, check_count
 from phreg.regression.curve.turns import Turn
 from phreg.regression.display import panels
@@ -166,12 +167,14 @@ class PHRegressionResults(FitEstimates):
         """
         check_choice(derivative, "derivative", (1, 2))
         check_choice(engine, "engine", ("native", "r"))
+        self._fit.data.axis.need_spacing("SiZer")
+        check_size(check_count(grid_length, "grid_length", 4), "points a side")
         x, order = sort_with_order(self._fit.data.x)
         compute = sizer_states if engine == "native" else regression_states
         states = compute(
             Rows(x, self._fit.adjusted_y()[order]),
             int(derivative),
-            check_count(grid_length, "grid_length", 4),
+            int(grid_length),
         )
         return SizerMap(derivative, engine, self._fit.data.axis, *states)
 

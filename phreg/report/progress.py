@@ -1,7 +1,7 @@
-"""A progress bar that appears only when the wait is noticeable."""
+"""Long jobs, with a progress bar that appears only when the wait is noticeable."""
 
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -11,3 +11,14 @@ def with_progress(items: Iterable[Item], total: int, label: str, show: bool) -> 
     from tqdm import tqdm
 
     return tqdm(items, label, total, leave=False, disable=not show, delay=2, mininterval=0.5)
+
+
+def in_parallel(
+    jobs: Sequence[Callable[[], Item]], n_jobs: int | None, label: str, show: bool
+) -> list[Item]:
+    """Run jobs on joblib's active backend. Some backends give no result until they have all."""
+    from joblib.parallel import Parallel, delayed, get_active_backend
+
+    streams = get_active_backend()[0].supports_return_generator
+    run: Any = Parallel(n_jobs, return_as="generator" if streams else "list")
+    return list(with_progress(run(delayed(job)() for job in jobs), len(jobs), label, show))

@@ -47,6 +47,20 @@ autoplot.sizer_map <- function(object, ...) { # nolint: object_name_linter.
     ggplot2::xlab(attr(object, "x_name"))
 }
 
+# What geom_smooth(method = ph_regression) draws: the curve inside its simultaneous band.
+#' @exportS3Method ggplot2::predictdf
+predictdf.ph_regression <- function(model, xseq, se, level) { # nolint: object_name_linter.
+  rows <- data.frame(x = xseq)
+  rows$y <- unname(stats::predict(model, rows))
+  if (se) {
+    model$record$alpha <- 1 - level
+    known <- !is.na(rows$y)
+    band <- curve_band(model, new_frame(model, rows)[[model$curve_name]][known])
+    rows[known, c("ymin", "ymax")] <- band[c("lower", "upper")]
+  }
+  rows
+}
+
 # Layers that look alike share a geom, as ggplot2 is slow with many.
 gg_panels <- function(panels) {
   titles <- vapply(panels, `[[`, "", "title")
@@ -74,6 +88,9 @@ gg_panels <- function(panels) {
         )
       },
       if (!first$y_ticks) ggplot2::scale_y_continuous(breaks = NULL),
+      if (length(first$x_levels)) {
+        ggplot2::scale_x_continuous(breaks = seq_along(first$x_levels), labels = first$x_levels)
+      },
       if (isTRUE(first$log_y)) ggplot2::scale_y_log10(),
       ggplot2::coord_cartesian(c(first$x_limits), c(first$y_limits)),
       ggplot2::labs(subtitle = first$title, x = first$x_label, y = first$y_label)

@@ -1,4 +1,5 @@
-# Dates, times and durations cross to Python as seconds; an axis remembers what they were.
+# Dates, times and durations cross to Python as seconds, and ordered levels as their positions.
+# An axis remembers what they were.
 
 axis_of <- function(x) {
   if (inherits(x, "Date")) {
@@ -15,17 +16,33 @@ axis_of <- function(x) {
   }
 }
 
+curve_axis <- function(x) {
+  if (is.ordered(x)) list(kind = "level", class = "ordered", levels = levels(x)) else axis_of(x)
+}
+
 to_seconds <- function(x, axis, name) {
+  if (axis$kind == "time" && is.numeric(x)) {
+    fail(name, " must hold dates, such as as.Date(\"1980-01-01\"), since the fit's variable does.")
+  }
   switch(axis$class,
     Date = as.double(as.Date(x)) * 86400,
     POSIXct = as.double(as.POSIXct(if (inherits(x, "Date")) format(x) else x, tz = axis$zone)),
     difftime = span_in_seconds(x, axis),
+    ordered = level_positions(x, axis$levels, name),
     as_numbers(x, name)
   )
 }
 
+level_positions <- function(x, levels, name) {
+  positions <- match(as.character(x), levels)
+  if (any(unseen <- is.na(positions) & !is.na(x))) {
+    fail(name, " has no fitted level '", x[unseen][1], "'. Use one of: ", toString(levels), ".")
+  }
+  as.double(positions)
+}
+
 span_in_seconds <- function(span, axis) {
-  if (is.null(span) || axis$kind == "double") {
+  if (is.null(span) || is.null(axis$units)) {
     return(span)
   }
   if (!inherits(span, "difftime")) span <- as.difftime(span, units = axis$units)
@@ -44,12 +61,7 @@ from_seconds <- function(seconds, kind, axis) {
   }
 }
 
-as_points <- function(values, fit, name) {
-  if (fit$axis$kind == "time" && is.numeric(values)) {
-    fail(name, " must hold dates, such as as.Date(\"1980-01-01\"), since the variable does.")
-  }
-  if (!is.null(values)) to_seconds(values, fit$axis, name)
-}
+as_points <- function(values, fit, name) if (!is.null(values)) to_seconds(values, fit$axis, name)
 
 as_region <- function(region, fit, name = "region") {
   if (is.null(region)) {
@@ -69,11 +81,12 @@ as_numbers <- function(values, name) {
       "Give the curve a plain variable, and counts of successes as a proportion with weights."
     )
   }
-  if (!is.numeric(values) && !is.logical(values)) {
-    fail(
-      "'", name, "' holds ", class(values)[1], " values, such as '", stats::na.omit(values)[1],
-      "', where numbers are needed. Use as.numeric(as.character()) or as.Date()."
-    )
+  if (inherits(values, c("Date", "POSIXt", "difftime"))) {
+    fail("'", name, "' holds times where numbers are needed. Convert it with as.numeric().")
+  }
+  if (!is.numeric(values) && !all(is.na(values)) && !is.logical(values)) {
+    cells <- as.list(enc2utf8(as.character(unique(stats::na.omit(values)))))
+    call_python("refuse_text", name = name, values = cells, is_factor = is.factor(values))
   }
   as.double(values)
 }

@@ -21,16 +21,18 @@ compare_curves <- function(formula, data, by, subset, weights,
                            family = "gaussian", groups, time, absorb, exposure, offset) {
   if (missing(by)) fail("by must name the column that defines the groups.")
   call <- match.call()
-  terms <- curve_terms(formula, data)
+  terms <- curve_terms(formula, data, parent.frame())
   frame <- model_frame(call, terms, data)
   family <- family_name(family)
   extras <- extra_calls(call, data, environment(terms))
-  whole <- regression_data(frame, family)
+  event <- event_of(frame, family)
+  whole <- regression_data(frame, family, event)
   group <- factor(frame[["(by)"]])
+  call_python("check_sizes", n_rows = nrow(frame), n_groups = nlevels(group))
   parts <- lapply(split(seq_len(nrow(frame)), group), function(rows) {
     own <- frame[rows, , drop = FALSE]
-    own[] <- lapply(own, function(column) if (is.factor(column)) droplevels(column) else column)
-    part <- regression_data(structure(own, na.action = NULL), family)
+    own <- droplevels(own, except = attr(terms, "curve"))
+    part <- regression_data(structure(own, na.action = NULL), family, event)
     part$r$extras <- extras
     part
   })

@@ -61,9 +61,9 @@ fit_density <- function(model, x, data, call, env, bounds, period, ...) {
     x <- stats::as.formula("~.", env)
   }
   if (length(x) != 2) fail("A density has no response. Write ~ a + b.")
-  terms <- curve_terms(x, data)
+  terms <- plain_terms(x, data)
   if (any(attr(terms, "order") > 1)) fail("Join the columns of a density by +, as in ~ a + b.")
-  terms <- curve_terms(stats::reformulate(attr(terms, "term.labels"), env = environment(x)), data)
+  terms <- plain_terms(stats::reformulate(attr(terms, "term.labels"), env = environment(x)), data)
   frame <- model_frame(call, terms, data)
   axes <- lapply(frame[!startsWith(names(frame), "(")], axis_of)
   dropped <- rep(NaN, length(stats::na.action(frame)))

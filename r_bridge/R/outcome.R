@@ -19,8 +19,23 @@ family_name <- function(family) {
   name
 }
 
+# For a response of labels: the level that is no event, and the words that name the event.
+event_of <- function(frame, family) {
+  y <- frame[[1]]
+  if (!is.factor(y) && !is.character(y)) {
+    return(NULL)
+  }
+  check_labels(y, names(frame)[1])
+  levels <- levels(factor(y))
+  if (length(levels) == 2) {
+    list(failure = levels[1], words = paste0(" == \"", levels[2], "\""))
+  } else if (family == "binomial" && is.factor(y)) {
+    list(failure = levels[1], words = paste0(" != \"", levels[1], "\""))
+  }
+}
+
 # The response of a model frame as y, with its weights, exposure and times at risk.
-outcome_of <- function(frame, family) {
+outcome_of <- function(frame, family, event) {
   y <- frame[[1]]
   weights <- frame[["(weights)"]]
   outcome <- list(
@@ -38,8 +53,8 @@ outcome_of <- function(frame, family) {
     if (any(y < 0)) fail("'", names(frame)[1], "' has a negative count. Check the failures.")
     outcome$weights <- unname(rowSums(y)) * if (is.null(weights)) 1 else outcome$weights
     y <- y[, 1] / rowSums(y)
-  } else if (family == "binomial" && is.factor(y)) {
-    y <- y != levels(y)[1]
+  } else if (!is.null(event)) {
+    y <- y != event$failure
   }
   c(list(y = as_numbers(y, names(frame)[1])), outcome)
 }
@@ -57,6 +72,7 @@ many_levels <- function(frame) {
   factors <- attr(attr(frame, "terms"), "factors")
   alone <- rowSums(factors > 0) == 1 & rowSums(factors[, colSums(factors > 0) == 1, drop = FALSE])
   large <- function(x) (is.factor(x) || is.character(x)) && length(unique(x)) > most_dummies
+  alone[attr(attr(frame, "terms"), "curve")] <- FALSE
   names(Filter(large, frame[which(alone)]))
 }
 

@@ -4,9 +4,10 @@ sizer_colours <- c(down = "#D55E00", neither = "#E6D7EA", up = "#0072B2", sparse
 #'
 #' A curve is drawn over its data, with its band, strips where it is shown to rise (blue) or fall
 #' (orange), and an interval for each peak and valley. Its barcode is the certified one.
-#' A density is drawn with its modes.
+#' A density is drawn with its modes. `geom_smooth(method = ph_regression)` adds the curve and its
+#' simultaneous band to any ggplot.
 #'
-#' @param x,object A fit, or a SiZer map.
+#' @param x,object A fit, a SiZer map, or a result of [compare_sizer()].
 #' @param which The panels to draw; `autoplot()` takes one.
 #' @param ... For `plot()`: `main`, `xlab`, `ylab`, `xlim` and `ylim` of the first panel. The next
 #'   panels with the same x follow its `xlab` and `xlim`.
@@ -14,6 +15,7 @@ sizer_colours <- c(down = "#D55E00", neither = "#E6D7EA", up = "#0072B2", sparse
 #' @examples
 #' plot(ph_regression(accel ~ times, MASS::mcycle))
 #' plot(density_modes(faithful))
+#' if (require(ggplot2)) ggplot(cars, aes(speed, dist)) + geom_smooth(method = ph_regression)
 #' @export
 plot.ph_regression <- function(x, which = c("fit", "derivative", "barcode"), ...) {
   panels <- relabelled(current(x)$panels[match.arg(which, several.ok = TRUE)], ...)
@@ -64,6 +66,20 @@ plot.sizer_map <- function(x, ...) {
   invisible(x)
 }
 
+#' @rdname plot.ph_regression
+#' @export
+plot.sizer_comparison <- function(x, ...) {
+  old <- graphics::par(mfrow = c(2, 1), mar = c(4, 4, 3, 1))
+  on.exit(graphics::par(old))
+  edges <- setdiff(as.double(c(x$table$lower, x$table$upper)), as.double(range(x$map$x)))
+  draw_panels(relabelled(list(replace(x$panel, "x_limits", list(range(x$map$x)))), ...))
+  graphics::abline(v = edges, lty = 3)
+  plot(x$map)
+  graphics::abline(v = edges, lty = 3)
+  graphics::abline(h = as.double(x$bandwidth), lty = 2)
+  invisible(x)
+}
+
 relabelled <- function(panels, main = NULL, xlab = NULL, ylab = NULL, xlim = NULL, ylim = NULL,
                        ...) {
   no_dots(...)
@@ -102,8 +118,10 @@ draw_panels <- function(panels, layout, shared = FALSE) {
     plot(
       limits_of(extent, "x"), limits_of(extent, "y"),
       type = "n", bty = "l", xlab = panel$x_label, ylab = panel$y_label,
-      log = if (isTRUE(panel$log_y)) "y" else "", yaxt = if (panel$y_ticks) "s" else "n"
+      log = if (isTRUE(panel$log_y)) "y" else "", yaxt = if (panel$y_ticks) "s" else "n",
+      xaxt = if (length(panel$x_levels)) "n" else "s"
     )
+    if (length(panel$x_levels)) graphics::axis(1, seq_along(panel$x_levels), panel$x_levels)
     graphics::title(panel$title, adj = 0, cex.main = 1, line = 1.6 - shared)
     for (layer in panel$layers) draw_layer(layer$mark, layer$table, layer$colour)
     keys <- legend_keys(panel$layers)

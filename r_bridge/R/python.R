@@ -7,7 +7,7 @@ python <- new.env(parent = emptyenv())
 
 fail <- function(...) stop(..., call. = FALSE)
 
-call_python <- function(name, ...) {
+call_python <- function(.call, ...) {
   arguments <- list(...)
   bridge <- tryCatch(reticulate::import("phreg.bridge"), error = function(error) {
     fail(
@@ -15,7 +15,7 @@ call_python <- function(name, ...) {
       "\nIn a clone of phreg run `Rscript r_bridge/install.R`, then restart R."
     )
   })
-  outcome <- bridge$call(name, arguments)
+  outcome <- bridge$call(.call, arguments)
   if (!is.null(outcome$error)) fail(outcome$error)
   outcome$value
 }
@@ -37,6 +37,7 @@ as_table <- function(plain, axis = NULL) {
     switch(kind,
       integer = as.integer(values),
       logical = as.logical(values),
+      level = ordered(axis$levels[values], axis$levels),
       time = ,
       duration = from_seconds(values, kind, axis),
       values

@@ -4,8 +4,9 @@
 #' peaks are. The chance of any false claim about slope is at most `alpha`, and likewise for bends.
 #'
 #' @param formula As in [lm()]. The curve's variable is the first term, or the first in `s()`:
-#'   a number, date, time or duration. The other terms are covariates, and smooth if in `s()`. The
-#'   response `Surv(time, event)` or `Surv(start, stop, event)` gives a Cox model.
+#'   a number, date, time, duration or ordered factor. The other terms are covariates, and smooth
+#'   if in `s()`. Of a response with two labels, the second is the event. `Surv(time, event)` or
+#'   `Surv(start, stop, event)` gives a Cox model.
 #' @param data A data frame.
 #' @param subset,na.action As in [lm()].
 #' @param weights Precision weights, such as the trials behind a proportion.
@@ -36,7 +37,7 @@
 ph_regression <- function(formula, data = NULL, subset, weights,
                           na.action, ..., # nolint: object_name_linter.
                           family = "gaussian", groups, time, absorb, exposure, offset) {
-  terms <- curve_terms(formula, data)
+  terms <- curve_terms(formula, data, parent.frame())
   frame <- model_frame(match.call(), terms, data)
   parts <- regression_data(frame, family_name(family))
   parts$r$extras <- extra_calls(match.call(), data, environment(terms))
@@ -96,134 +97,4 @@ predict_frame <- function(fit, frame, alpha = NULL) {
     return(`rownames<-`(as.matrix(as_table(predicted)), rownames(frame)))
   }
   stats::setNames(replace(as.double(predicted), is.nan(predicted), NA), rownames(frame))
-}
-
-#' Standard methods for fits
-#'
-#' `predict()` gives the mean response (`NA` beyond the data or in a gap), a Cox model's hazard over
-#' a typical row's, or a density. `coef()` gives the covariates' coefficients, `vcov()` their
-#' covariance and `confint()` their intervals. A Cox model's residuals are martingale residuals.
-#'
-#' @param object,x A fit.
-#' @param newdata A data frame; by default the fitted rows.
-#' @param type The scale of the predictions.
-#' @param parm The coefficients to give; by default all.
-#' @param interval Add limits `lwr` and `upr` for the mean, or for a new row. They hold for one row
-#'   at a time, and are corrected for the bias of smoothing.
-#' @param se.fit Return a list of `fit` and its standard errors, `se.fit`.
-#' @param level The confidence level. For `confint()` it must be the fit's own, `1 - alpha`.
-#' @param ... Not used.
-#' @return What the generic usually returns. A summary prints as text.
-#' @examples
-#' fit <- ph_regression(Ozone ~ Temp + Wind, airquality)
-#' coef(fit)
-#' head(residuals(fit))
-#' predict(fit, data.frame(Temp = 80, Wind = 10), interval = "confidence")
-#' @name phreg-methods
-NULL
-
-#' @rdname phreg-methods
-#' @export
-summary.phreg_fit <- function(object, ...) {
-  no_dots(...)
-  structure(list(text = current(object)$summary), class = "summary.phreg_fit")
-}
-
-#' @export
-print.summary.phreg_fit <- function(x, ...) {
-  writeLines(x$text)
-  invisible(x)
-}
-
-#' @rdname phreg-methods
-#' @export
-print.phreg_fit <- function(x, ...) {
-  x <- current(x)
-  cat("<", class(x)[1], "> ", deparse1(stats::formula(x$terms)), "\n", sep = "")
-  print(if (inherits(x, "ph_regression")) glance(x) else tidy(x), row.names = FALSE)
-  invisible(x)
-}
-
-#' @rdname phreg-methods
-#' @importFrom stats nobs
-#' @export
-nobs.phreg_fit <- function(object, ...) current(object)$nobs
-
-#' @rdname phreg-methods
-#' @export
-predict.ph_regression <- function(object, newdata = NULL, type = c("response", "link"),
-                                  interval = c("none", "confidence", "prediction"),
-                                  level = 1 - object$alpha,
-                                  se.fit = FALSE, ...) { # nolint: object_name_linter.
-  no_dots(...)
-  object <- current(object)
-  interval <- match.arg(interval)
-  links <- c(gaussian = "identity", binomial = "logit", poisson = "log", cox = "log")
-  link <- stats::make.link(if (match.arg(type) == "link") links[[object$family]] else "identity")
-  if (interval == "none" && !se.fit) {
-    if (is.null(newdata)) {
-      return(link$linkfun(stats::fitted(object)))
-    }
-    return(link$linkfun(predict_frame(object, new_frame(object, newdata))))
-  }
-  if (interval == "prediction" && object$family != "gaussian") {
-    fail("A fit with a family has no interval for a new row. Use interval = \"confidence\".")
-  }
-  frame <- if (is.null(newdata)) object$model else new_frame(object, newdata)
-  table <- predict_frame(object, frame, 1 - level)
-  if (is.null(newdata)) table <- stats::napredict(object$na.action, table)
-  column <- function(name) stats::setNames(table[, name], rownames(table))
-  fit <- link$linkfun(column("mean"))
-  se <- column("mean_se") / link$mu.eta(fit)
-  if (interval != "none") {
-    ends <- paste0(if (interval == "confidence") "mean" else "obs", c("_ci_lower", "_ci_upper"))
-    fit <- cbind(fit, lwr = link$linkfun(column(ends[1])), upr = link$linkfun(column(ends[2])))
-  }
-  if (se.fit) list(fit = fit, se.fit = se) else fit
-}
-
-#' @rdname phreg-methods
-#' @importFrom stats vcov
-#' @export
-vcov.ph_regression <- function(object, ...) {
-  no_dots(...)
-  object <- current(object)
-  terms <- object$coefficients$term
-  matrix(object$record$coefficients$covariance, length(terms), dimnames = list(terms, terms))
-}
-
-#' @rdname phreg-methods
-#' @export
-fitted.ph_regression <- function(object, ...) {
-  no_dots(...)
-  object <- current(object)
-  stats::napredict(object$na.action, object$fitted.values)
-}
-
-#' @rdname phreg-methods
-#' @export
-residuals.ph_regression <- function(object, ...) {
-  no_dots(...)
-  object <- current(object)
-  stats::naresid(object$na.action, object$residuals)
-}
-
-#' @rdname phreg-methods
-#' @export
-coef.ph_regression <- function(object, ...) {
-  no_dots(...)
-  object <- current(object)
-  stats::setNames(object$coefficients$estimate, object$coefficients$term)
-}
-
-#' @rdname phreg-methods
-#' @export
-confint.ph_regression <- function(object, parm = object$coefficients$term,
-                                  level = 1 - object$alpha, ...) {
-  no_dots(...)
-  object <- current(object)
-  if (!isTRUE(all.equal(level, 1 - object$alpha))) fail("Refit with alpha = ", 1 - level, ".")
-  limits <- as.matrix(object$coefficients[c("lower", "upper")])
-  rownames(limits) <- object$coefficients$term
-  limits[parm, , drop = FALSE]
 }

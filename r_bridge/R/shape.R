@@ -130,11 +130,13 @@ conf_set <- function(fit, method = NULL, bounds = NULL) {
 #' @param grid_length The number of points, and of bandwidths.
 #' @param regions A list of regions; by default the stretches between peaks and valleys.
 #' @return A data frame of `x`, `h` and `state` (-1 down, 0 neither, 1 up, 2 too sparse) that
-#'   `plot()` draws; or a list with a `table` and `notes` on what SiZer ignores.
+#'   `plot()` draws; or a list with a `table` and `notes` on what SiZer ignores, which `plot()`
+#'   draws as the fit above the map.
 #' @examples
 #' fit <- ph_regression(accel ~ times, MASS::mcycle)
 #' plot(sizer(fit))
 #' compare_sizer(fit)
+#' plot(compare_sizer(fit))
 #' @export
 sizer <- function(fit, region = NULL, derivative = 1, engine = "native", grid_length = 41) {
   if (inherits(fit, "density_modes")) {
@@ -153,6 +155,10 @@ sizer <- function(fit, region = NULL, derivative = 1, engine = "native", grid_le
     map <- map[x >= ends[1] & x <= ends[2], ]
     if (!nrow(map)) fail("region is empty or reversed. Give c(lower, upper) within the data.")
   }
+  as_sizer_map(map, fit)
+}
+
+as_sizer_map <- function(map, fit) {
   x_name <- c(fit$curve_name, names(fit$model))[1]
   structure(map, x_name = x_name, class = c("sizer_map", "data.frame"))
 }
@@ -163,5 +169,7 @@ compare_sizer <- function(fit, regions = NULL, derivative = 1, engine = "native"
   fit <- current_curve(fit)
   if (!is.null(regions)) regions <- unname(lapply(regions, as_region, fit))
   answer <- ask(fit, "compare_sizer", regions = regions, derivative = derivative, engine = engine)
-  new_answer(answer, "table")
+  map <- as_sizer_map(as_table(answer$map, fit$axis), fit)
+  answer[c("map", "panel", "bandwidth")] <- list(map, fit$panels$fit, fit$bandwidth)
+  structure(answer, class = c("sizer_comparison", "phreg_answer"))
 }

@@ -16,7 +16,7 @@ generics::augment
 #' @param type `"shape"` for the peaks, valleys and stretches of evidence; `"coefficients"` for the
 #'   covariates; `"curve"` or `"derivative"` for that with its simultaneous band. For a
 #'   comparison, `"test"` says whether the curves are equal, and whether they are parallel.
-#' @param conf.int Whether coefficients come with their intervals.
+#' @param conf.int,conf.level Whether coefficients come with their intervals, and at what level.
 #' @param exponentiate Give the coefficients as odds, rate or hazard ratios.
 #' @param data The data that was fitted; by default the model frame.
 #' @param newdata New rows to predict for.
@@ -33,6 +33,7 @@ generics::augment
 #' @export
 tidy.ph_regression <- function(x, type = c("shape", "coefficients", "curve", "derivative"),
                                conf.int = TRUE, # nolint: object_name_linter.
+                               conf.level = 1 - x$alpha, # nolint: object_name_linter.
                                exponentiate = FALSE, ...) {
   no_dots(...)
   x <- current(x)
@@ -45,6 +46,10 @@ tidy.ph_regression <- function(x, type = c("shape", "coefficients", "curve", "de
       c("term", "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
     )
   )
+  if (!missing(conf.level)) {
+    if (is.null(table$term)) fail("conf.level is for the coefficients. For the rest, set alpha.")
+    table[c("conf.low", "conf.high")] <- stats::confint(x, level = conf.level)
+  }
   if (exponentiate) {
     if (x$family == "gaussian" || is.null(table$term)) {
       fail("exponentiate is for the coefficients of a fit with a family or a Surv() response.")

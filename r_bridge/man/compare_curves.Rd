@@ -22,8 +22,9 @@ compare_curves(
 }
 \arguments{
 \item{formula}{As in \code{\link[=lm]{lm()}}. The curve's variable is the first term, or the first in \code{s()}:
-a number, date, time or duration. The other terms are covariates, and smooth if in \code{s()}. The
-response \code{Surv(time, event)} or \code{Surv(start, stop, event)} gives a Cox model.}
+a number, date, time, duration or ordered factor. The other terms are covariates, and smooth
+if in \code{s()}. Of a response with two labels, the second is the event. \code{Surv(time, event)} or
+\code{Surv(start, stop, event)} gives a Cox model.}
 
 \item{data}{A data frame.}
 

@@ -11,6 +11,7 @@
 \alias{plot.curve_difference}
 \alias{plot.phreg_density}
 \alias{plot.sizer_map}
+\alias{plot.sizer_comparison}
 \title{Draw a fit}
 \usage{
 \method{autoplot}{ph_regression}(object, which = c("fit", "derivative", "barcode"), ...)
@@ -32,6 +33,8 @@
 \method{plot}{phreg_density}(x, ...)
 
 \method{plot}{sizer_map}(x, ...)
+
+\method{plot}{sizer_comparison}(x, ...)
 }
 \arguments{
 \item{which}{The panels to draw; \code{autoplot()} takes one.}
@@ -39,7 +42,7 @@
 \item{...}{For \code{plot()}: \code{main}, \code{xlab}, \code{ylab}, \code{xlim} and \code{ylim} of the first panel. The next
 panels with the same x follow its \code{xlab} and \code{xlim}.}
 
-\item{x, object}{A fit, or a SiZer map.}
+\item{x, object}{A fit, a SiZer map, or a result of \code{\link[=compare_sizer]{compare_sizer()}}.}
 }
 \value{
 \code{plot()} returns its input invisibly, and \code{autoplot()} a ggplot.
@@ -47,9 +50,11 @@ panels with the same x follow its \code{xlab} and \code{xlim}.}
 \description{
 A curve is drawn over its data, with its band, strips where it is shown to rise (blue) or fall
 (orange), and an interval for each peak and valley. Its barcode is the certified one.
-A density is drawn with its modes.
+A density is drawn with its modes. \code{geom_smooth(method = ph_regression)} adds the curve and its
+simultaneous band to any ggplot.
 }
 \examples{
 plot(ph_regression(accel ~ times, MASS::mcycle))
 plot(density_modes(faithful))
+if (require(ggplot2)) ggplot(cars, aes(speed, dist)) + geom_smooth(method = ph_regression)
 }

@@ -25,7 +25,8 @@ column, which needs the feature package and rpy2.}
 }
 \value{
 A data frame of \code{x}, \code{h} and \code{state} (-1 down, 0 neither, 1 up, 2 too sparse) that
-\code{plot()} draws; or a list with a \code{table} and \code{notes} on what SiZer ignores.
+\code{plot()} draws; or a list with a \code{table} and \code{notes} on what SiZer ignores, which \code{plot()}
+draws as the fit above the map.
 }
 \description{
 \code{sizer()} gives the sign of the smoothed derivative at each place and bandwidth; its level
@@ -35,4 +36,5 @@ holds for one bandwidth at a time. \code{compare_sizer()} puts the fit's verdict
 fit <- ph_regression(accel ~ times, MASS::mcycle)
 plot(sizer(fit))
 compare_sizer(fit)
+plot(compare_sizer(fit))
 }

@@ -18,6 +18,7 @@
   x,
   type = c("shape", "coefficients", "curve", "derivative"),
   conf.int = TRUE,
+  conf.level = 1 - x$alpha,
   exponentiate = FALSE,
   ...
 )
@@ -56,7 +57,7 @@
 covariates; \code{"curve"} or \code{"derivative"} for that with its simultaneous band. For a
 comparison, \code{"test"} says whether the curves are equal, and whether they are parallel.}
 
-\item{conf.int}{Whether coefficients come with their intervals.}
+\item{conf.int, conf.level}{Whether coefficients come with their intervals, and at what level.}
 
 \item{exponentiate}{Give the coefficients as odds, rate or hazard ratios.}
 

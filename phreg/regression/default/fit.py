@@ -125,6 +125,8 @@ class MultiscaleFit(Fit):
         return self._read(self.slopes, region, MONOTONICITY, _SLOPE_WORDS)
 
     def read_bend(self, region: Region = EVERYWHERE) -> Reading:
+        if self.data.axis.levels:
+            return Reading("inconclusive", "not tested, as the levels have no known spacing", [])
         return self._read(self.bends, region, CONVEXITY, _BEND_WORDS)
 
     def _read(
@@ -182,6 +184,7 @@ class MultiscaleFit(Fit):
         return evidence.legs(self._shown(self.slopes), self.cells, places)
 
     def bend(self) -> SlopeCurve:
+        self.data.axis.need_spacing("A second derivative")
         smoother = replace(self.truth.smoother, bandwidth=WIDENING * self.bandwidth)
         return slope_with_band(smoother, self.truth.errors, self.alpha, order=2)
 

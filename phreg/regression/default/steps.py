@@ -11,7 +11,7 @@ from phreg.regression.curve.support import Support
 from phreg.regression.default.fit import MultiscaleFit, smooth
 from phreg.regression.fit import MONOTONICITY
 from phreg.regression.multiscale.certified import WindowSlopes
-from phreg.regression.multiscale.claims import Claims, find_claims
+from phreg.regression.multiscale.claims import NO_CLAIMS, Claims, find_claims
 from phreg.regression.multiscale.windows import Windows
 from phreg.regression.noise.choice import noise_model
 from phreg.regression.noise.estimation import estimate_errors
@@ -72,7 +72,7 @@ def fit_multiscale(
         scale=kernel_scale(windows.cells, support),
         widest_step=WIDEST_STEP,
         slopes=slopes,
-        bends=claims_of(wider, wider.bend_contrasts(), means),
+        bends=NO_CLAIMS if data.axis.levels else claims_of(wider, wider.bend_contrasts(), means),
         errors=means.errors,
         window_slopes=WindowSlopes.of(windows, contrasts, estimates),
         relative=data.family == "cox",

@@ -9,7 +9,9 @@ import pandas as pd
 from phreg.inputs.columns import as_column, as_frame, complete_rows, select
 from phreg.inputs.design import parse_regression
 from phreg.inputs.formula import caller_names
+from phreg.inputs.limits import check_size
 from phreg.inputs.regression import Extras, RegressionData, factors_to_absorb, read_formula
+from phreg.inputs.text import check_labels
 from phreg.regression.groups.comparison import CurveComparison
 from phreg.regression.groups.fits import fit_groups
 
@@ -60,6 +62,8 @@ def compare_curves(
     if not names or not all(map(np.isscalar, names)):
         raise ValueError("by must name a column of the data, or list several.")
     keys = [select(frame, name) for name in names]
+    for key in keys:
+        check_labels(key.name, pd.Index(np.asarray(key.unique())))
     n_unassigned = int((~complete_rows(keys, missing)).sum())
     extras = [
         v if v is None or isinstance(v, str) else as_column(v, name, frame.index)
@@ -68,6 +72,7 @@ def compare_curves(
     factors = [as_column(v, "absorb", frame.index) for v in factors_to_absorb(absorb, frame)]
     numbered = pd.Series(np.arange(len(frame)), frame.index)
     parts = numbered.groupby(keys if len(keys) > 1 else keys[0], observed=True)
+    check_size(parts.ngroups, "groups")
     positions = parts.ngroup().rename(", ".join(map(str, names)))
     whole = read_formula(
         parsed, curve, frame, Extras(*extras), [positions, *factors], family, missing
@@ -81,7 +86,7 @@ def compare_curves(
         own = [v.iloc[rows] if isinstance(v, pd.Series) else v for v in extras]
         absorbed = [factor.iloc[rows] for factor in factors]
         return read_formula(
-            parsed, curve, frame.iloc[rows], Extras(*own), absorbed, family, missing, whole.axis
+            parsed, curve, frame.iloc[rows], Extras(*own), absorbed, family, missing, whole
         )
 
     readers = {key: (len(rows), partial(read, rows)) for key, rows in parts}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,12 +15,13 @@ from phreg._arrays import Floats
 from phreg.figures.draw import draw, draw_grid, new_figure
 from phreg.figures.panel import Panel
 from phreg.inputs.columns import CannotFit
+from phreg.inputs.limits import check_size
 from phreg.regression.groups.difference import NO_HEIGHTS, CurveDifference
 from phreg.regression.groups.fits import GroupFits, group_name
 from phreg.regression.groups.overall import LEVEL_SHARE, Tests, compare_all
 from phreg.regression.groups.panels import COLOURS, MOST_PANELS, one_each, overlay
 from phreg.regression.results import PHRegressionResults
-from phreg.report.progress import with_progress
+from phreg.report.progress import in_parallel
 from phreg.report.summary import Summary, Table
 from phreg.report.text import counted, show_level, show_rows, state_pvalue
 from phreg.topology import bottleneck
@@ -246,13 +247,10 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
 
 def distances_between(barcodes: Sequence[Any], n_jobs: int | None, progress: bool) -> Floats:
     """The bottleneck distance between each pair of barcodes, a row at a time."""
-    from joblib import Parallel, delayed
-
+    check_size(len(barcodes), "barcodes to compare")
     bars = [np.asarray(own) for own in barcodes]
-    jobs = (delayed(_distances_from)(own, bars[:k]) for k, own in enumerate(bars))
-    rows = with_progress(
-        Parallel(n_jobs, return_as="generator")(jobs), len(bars), "Distances", progress
-    )
+    jobs = [partial(_distances_from, own, bars[:k]) for k, own in enumerate(bars)]
+    rows = in_parallel(jobs, n_jobs, "Distances", progress)
     lower = np.array([np.pad(row, (0, len(bars) - len(row))) for row in rows])
     return lower + lower.T
 

@@ -135,7 +135,9 @@ class CurveDifference:
         pvalue = float(np.clip(2 * ndtr(z) * self._fit.n_bands, SMALLEST_PVALUE, 1))
         ends = shift, shift - margins[0], shift + margins[1]
         size = show_interval(
-            *ends, f"{show_level(self._fit.alpha)} CI ", f" {axis.unit}s" * bool(axis.unit)
+            *ends,
+            f"{show_level(self._fit.alpha)} CI ",
+            " levels" if axis.levels else f" {axis.unit}s" * bool(axis.unit),
         )
         statement = f"The {kind} of {self._names[0]} less that of {self._names[1]} is {size}"
         estimate, lower, upper = map(axis.decode_width, map(float, ends))
@@ -268,6 +270,6 @@ class CurveDifference:
 
 def difference_table(fit: Fit, at: Any = None, reference: Any = None) -> pd.DataFrame:
     """`CurveDifference.curve`, which needs only the fit."""
-    x = fit.slope.x if at is None else fit.points(at, "at")
+    x = fit.grid if at is None else fit.points(at, "at")
     reference = None if reference is None else fit.point(reference, "reference")
     return curve_table(fit, x, *map(fit.contrast, sizes.band(fit, x, reference)))

@@ -16,7 +16,7 @@ from phreg.regression.fit import Fit
 from phreg.regression.groups.joint import Joint, Pair
 from phreg.regression.groups.matching import NoOverlap
 from phreg.regression.methods import fit_curve
-from phreg.report.progress import with_progress
+from phreg.report.progress import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +106,6 @@ def fit_groups(
     **options: Any,
 ) -> GroupFits:
     """Fit groups, each given by its size and a function that validates its rows."""
-    from joblib import Parallel, delayed
-
     alpha = check_alpha(alpha)
     if options.get("method") == "paper":
         raise ValueError("method='paper' has no error rate to hold over groups. Use the default.")
@@ -115,11 +113,11 @@ def fit_groups(
         options["rng"] = int(options["rng"].integers(1 << 62))  # the same for any n_jobs
     outcomes: dict[Any, Any] = {key: _or_reason(read) for key, (_, read) in readers.items()}
     ready = {key: data for key, data in outcomes.items() if not isinstance(data, str)}
-    fits = Parallel(n_jobs, return_as="generator")(
-        delayed(_or_reason)(partial(fit_curve, data), alpha=alpha / len(ready), **options)
+    jobs = [
+        partial(_or_reason, partial(fit_curve, data), alpha=alpha / len(ready), **options)
         for data in ready.values()
-    )
-    outcomes.update(zip(ready, with_progress(fits, len(ready), "Fitting", progress), strict=True))
+    ]
+    outcomes.update(zip(ready, in_parallel(jobs, n_jobs, "Fitting", progress), strict=True))
     if all(isinstance(outcome, str) for outcome in outcomes.values()):
         key, reason = next(iter(outcomes.items()))
         raise ValueError(f"No group can be fitted. In group {key!r}: {reason}")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phreg._arrays import Floats, Ints, cross, sums_by
-from phreg.inputs.design import ALWAYS_BENDS, MAY_BEND
 from phreg.inputs.regression import RegressionData
+from phreg.inputs.roles import ALWAYS_BENDS, MAY_BEND
 from phreg.regression.prepare.bends import Bends, curved, spline_knots
 from phreg.regression.prepare.covariates import Effects
 from phreg.regression.prepare.cox import Cox

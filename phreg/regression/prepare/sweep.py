@@ -143,7 +143,8 @@ class Sweep:
         from scipy.sparse.linalg import cg
 
         jacobi = diags_array(1 / self._gram.diagonal())
-        return np.column_stack([cg(self._gram, b, rtol=1e-8, M=jacobi)[0] for b in right.T])
+        solved = [cg(self._gram, b, rtol=1e-8, M=jacobi)[0] for b in right.T]
+        return np.reshape(solved, right.T.shape).T
 
 
 def _times(weight: Floats, matrix: csr_array) -> csr_array:

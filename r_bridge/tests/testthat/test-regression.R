@@ -48,7 +48,7 @@ test_that("time orders a series as in Python, and verdicts have p-values", {
   expect_equal(convexity(dated, c(-1, 2))$p.value, convexity(fit, c(-1, 2))$p.value)
   halves <- compare_curves(y ~ x, transform(data, late = t > 100), by = late, time = t)
   expect_equal(glance(halves$fits[[1]])$cov_type, "serial")
-  expect_error(ph_regression(y ~ x, data, time = format(t)), "'time' holds character")
+  expect_error(ph_regression(y ~ x, data, time = format(t)), "'time' holds text")
   expect_error(ph_regression(y ~ x, data, time = time), "no column for time")
 })
 

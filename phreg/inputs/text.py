@@ -1,0 +1,60 @@
+"""Names and labels as people type them, and what to say when they look mistaken."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_AROUND_A_NUMBER = r"[\s,'%$€£¥₹]"
+_FILLED_IN = re.compile(r"Unnamed: \d+|X(\.\d+)?")  # by pandas and R, where a header has no name
+_MOST_NAMES_LISTED = 12
+
+
+def no_such_column(name: Any, columns: Sequence[Any]) -> str:
+    """Say that a column is missing, and what was probably meant."""
+    folded = {re.sub(r"[\W_]", "", str(own)).casefold(): own for own in columns}
+    near = get_close_matches(re.sub(r"[\W_]", "", str(name)).casefold(), folded, 1, 0.75)
+    known = ", ".join(map(repr, columns[:_MOST_NAMES_LISTED]))
+    hint = f"Did you mean {folded[near[0]]!r}?" if near else f"Use one of: {known}."
+    has_blanks = any(_FILLED_IN.fullmatch(str(own)) for own in columns[1:])
+    if has_blanks or len(set(columns) - {"row.names"}) == 1:
+        hint += " If the file was misread, check its separator and skip any lines above its header."
+    elif not all(str(own).replace(".", "").isidentifier() for own in columns):
+        hint += " In a formula, put a name with spaces or symbols in backticks."
+    return f"The data have no column {name!r}. {hint}"
+
+
+def odd_cell(values: pd.Series) -> Any:
+    """The first of the cells that look least like a number or a date."""
+    values = values.drop_duplicates().astype(object)
+    text = values.astype(str)
+    is_number = pd.to_numeric(text, errors="coerce").notna()
+    is_date = pd.to_datetime(text, errors="coerce", format="ISO8601", utc=True).notna()
+    likeness = 2 * (is_number | is_date) + _nearly_number(text) + text.str.contains(r"\d")
+    return values.iloc[int(np.argmin(likeness))]
+
+
+def check_labels(name: Any, levels: pd.Index, *, may_be_numbers: bool = True) -> None:
+    """Refuse labels that differ only in blanks, and text that is mostly numbers."""
+    if levels.dtype.kind != "O":
+        return
+    seen: dict[str, str] = {}
+    for label in levels:
+        if isinstance(label, str) and seen.setdefault(" ".join(label.split()), label) != label:
+            raise ValueError(
+                f"{name!r} has the labels {seen[' '.join(label.split())]!r} and {label!r}, which "
+                "differ only in blanks. Trim them with .str.strip(), or rename one."
+            )
+    if not may_be_numbers and _nearly_number(levels.to_series().astype(str)).mean() > 0.5:
+        raise ValueError(
+            f"{name!r} holds numbers as text, such as {odd_cell(levels.to_series())!r}. Convert it "
+            f"with pd.to_numeric, or write C({name}) if they are labels."
+        )
+
+
+def _nearly_number(text: pd.Series) -> pd.Series:
+    bare = text.str.replace(_AROUND_A_NUMBER, "", regex=True).str.replace("−", "-")
+    return pd.to_numeric(bare, errors="coerce").notna()

@@ -1,0 +1,132 @@
+# From a model frame to the numbers that Python fits or predicts from.
+
+# The covariates' columns; an absorbed factor, or one with one level in this frame, has none.
+covariate_matrix <- function(terms, frame, curve_name, absorbed, contrasts = NULL) {
+  factors <- attr(terms, "factors")
+  in_frame <- seq_len(nrow(factors))
+  with_curve <- factors[match(curve_name, names(frame)), ] > 0
+  frame[intersect(c(absorbed, curve_name), names(frame))] <- NA_real_
+  frame[in_frame] <- lapply(frame[in_frame], function(column) {
+    if (is.character(column)) column <- factor(column)
+    if (is.factor(column) && nlevels(column) < 2) rep(NA_real_, length(column)) else column
+  })
+  widths <- vapply(frame[in_frame], function(own) max(nlevels(own) - 1, NCOL(own)), 1)
+  n_columns <- sum(apply(widths^(factors > 0), 2, prod)[!with_curve])
+  call_python("check_sizes", n_rows = nrow(frame), n_columns = n_columns)
+  attr(frame, "terms") <- terms
+  design <- stats::model.matrix(terms, frame, contrasts.arg = contrasts)
+  keep <- attr(design, "assign") %in% which(!with_curve) & colSums(!is.na(design)) > 0
+  structure(
+    design[, keep, drop = FALSE],
+    contrasts = attr(design, "contrasts"), owners = attr(design, "assign")[keep]
+  )
+}
+
+check_labels <- function(column, name, may_be_numbers = TRUE) {
+  if (is.character(column) || is.factor(column)) {
+    call_python(
+      "check_labels",
+      name = name, levels = as.list(enc2utf8(as.character(unique(column[!is.na(column)])))),
+      may_be_numbers = may_be_numbers || is.factor(column)
+    )
+  }
+}
+
+columns_of <- function(matrix) lapply(seq_len(ncol(matrix)), function(k) as.double(matrix[, k]))
+
+# What Python needs of a model frame, with what predict() needs to read new rows the same way.
+# A group's frame keeps the `event` of the whole.
+regression_data <- function(frame, family, event = event_of(frame, family)) {
+  terms <- attr(frame, "terms")
+  curve_name <- names(frame)[attr(terms, "curve")]
+  axis <- curve_axis(frame[[curve_name]])
+  x <- to_seconds(frame[[curve_name]], axis, curve_name)
+  outcome <- outcome_of(frame, family, event)
+  absorbed <- absorbed_labels(frame)
+  variables <- frame[seq_len(nrow(attr(terms, "factors")))][-1]
+  Map(check_labels, variables, names(variables), FALSE)
+  Map(check_labels, absorbed, names(absorbed))
+  covariates <- covariate_matrix(terms, frame, curve_name, names(absorbed))
+  owners <- pieces_of(terms)[attr(covariates, "owners")]
+  # Python counts the rows that R dropped if it is sent them as missing.
+  pad <- function(values) if (!is.null(values)) c(values, rep(NaN, length(stats::na.action(frame))))
+  groups <- frame[["(groups)"]]
+  list(
+    python = c(lapply(outcome, pad), list(
+      family = family,
+      absorb = lapply(absorbed, function(labels) pad(as.double(factor(labels)))),
+      bending = as.list(call_python("bending", owners = owners)),
+      response = paste0(names(frame)[1], event$words),
+      names = c(curve_name, colnames(covariates)),
+      columns = lapply(c(list(x), columns_of(covariates)), pad),
+      kind = axis$kind,
+      zone = axis$zone,
+      levels = as.list(axis$levels),
+      groups = if (!is.null(groups)) pad(as.double(factor(groups))),
+      time = pad(frame[["(time)"]])
+    )),
+    r = list(
+      y = outcome$y,
+      axis = axis,
+      curve_name = curve_name,
+      terms = terms,
+      model = frame,
+      xlevels = stats::.getXlevels(terms, frame),
+      contrasts = attr(covariates, "contrasts"),
+      na.action = stats::na.action(frame)
+    )
+  )
+}
+
+# The options that predict() reads again in new rows, by their column in a model frame.
+extra_calls <- function(call, data, env) {
+  absorbed <- column_calls(call$absorb, data, env)
+  calls <- lapply(as.list(call)[intersect(names(call), c("exposure", "offset"))], function(given) {
+    column_calls(given, data, env)[[1]]
+  })
+  stats::setNames(
+    c(calls, absorbed), c(sprintf("(%s)", names(calls)), sprintf("(absorb:%s)", names(absorbed)))
+  )
+}
+
+new_frame <- function(fit, newdata) {
+  terms <- stats::delete.response(fit$terms)
+  frame <- naming_columns(
+    stats::model.frame(terms, newdata, na.action = stats::na.pass, xlev = fit$xlevels),
+    terms, newdata, environment(terms)
+  )
+  for (name in names(fit$extras)) {
+    if (length(needed <- all.vars(fit$extras[[name]])) && all(needed %in% names(newdata))) {
+      frame[[name]] <- eval(fit$extras[[name]], newdata, environment(terms))
+    }
+  }
+  frame
+}
+
+# The data with columns added, padded with NA for the rows that the fit left out.
+augmented <- function(fit, data, columns) {
+  if (is.null(data)) {
+    data <- fit$model
+    attr(data, "terms") <- attr(data, "na.action") <- NULL # nolint: object_name_linter.
+  } else if (!was_fitted(fit, data)) {
+    fail("data must be the data that was fitted. Pass other rows as newdata.")
+  }
+  rows <- match(rownames(data), rownames(fit$model))
+  data[names(columns)] <- lapply(columns, function(column) unname(column)[rows])
+  data
+}
+
+was_fitted <- function(fit, data) {
+  rows <- match(rownames(fit$model), rownames(data))
+  names <- names(fit$model)[seq_len(nrow(attr(fit$terms, "factors")))]
+  frame <- if (all(names %in% names(data))) {
+    data
+  } else {
+    try(stats::model.frame(fit$terms, data, na.action = stats::na.pass), silent = TRUE)
+  }
+  values <- function(column) if (is.factor(column)) as.character(column) else c(unclass(column))
+  is.data.frame(frame) && !anyNA(rows) && isTRUE(all.equal(
+    lapply(frame[rows, names, drop = FALSE], values), lapply(fit$model[names], values),
+    check.attributes = FALSE
+  ))
+}
