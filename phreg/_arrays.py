@@ -53,7 +53,7 @@ def sums_by(labels: Ints, values: Any) -> Any:
 def reduce_ranges(reduce: np.ufunc, values: Floats, start: Ints, stop: Ints) -> Floats:
     """Reduce ``values[start:stop]`` for each of many non-empty ranges, which may overlap."""
     padded = np.concatenate((values, values[:1]))
-    return reduce.reduceat(padded, np.column_stack((start, stop)).ravel())[::2]
+    return reduce.reduceat(padded, np.array((start, stop)).ravel("F"))[::2]
 
 
 def sort_with_order(x: Floats) -> tuple[Floats, Ints]:

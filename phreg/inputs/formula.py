@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -72,13 +73,7 @@ class Formula:
                 "Pass the exposure itself, not its log, as exposure= with family='poisson'."
             )
         with _plain_errors(text, slots):
-            tree = parse_formula(code)
-            _refuse_bare_powers(tree, slots)
-            parsed = patsy.ModelDesc.from_formula(tree)
-        response, terms = (
-            tuple(tuple(factor.code for factor in term.factors) for term in side if term.factors)
-            for side in (parsed.lhs_termlist, parsed.rhs_termlist)
-        )
+            response, terms = _sides(code, tuple(slots.items()))
         if not slots:
             raise ValueError(f"The formula {text!r} names no column of the data. Use their names.")
         labels = frozenset(slot for (_, as_label), slot in scanner.slots.items() if as_label)
@@ -204,7 +199,7 @@ class _Scanner:
 
     def __init__(self, frame: pd.DataFrame, names: Mapping[str, Any]) -> None:
         self.frame, self.names = frame, names
-        self.columns = {str(name): name for name in frame.columns}
+        self.columns = {str(name): name for name in frame.columns.tolist()}
         self.slots: dict[tuple[Any, bool], str] = {}
         self.used: dict[str, Any] = {}
 
@@ -240,10 +235,23 @@ class _Scanner:
 
     def _slot(self, name: str, token: re.Match[str], *, whole: bool = True) -> str:
         column = self.columns.get(name, name)
-        select(self.frame, column)
+        if name not in self.columns:
+            select(self.frame, name)
         as_label = whole and _FACTOR_CALL.search(token.string[: token.start()]) is not None
         as_label &= token.string[token.end() :].lstrip()[:1] in ",)"
         return self.slots.setdefault((column, as_label), f"_column{len(self.slots)}_")
+
+
+@lru_cache(maxsize=64)
+def _sides(code: str, slots: tuple[tuple[str, Any], ...]) -> tuple[tuple[Term, ...], ...]:
+    """The terms on the left and on the right. patsy's parser is slow beside a small fit."""
+    tree = parse_formula(code)
+    _refuse_bare_powers(tree, dict(slots))
+    parsed = patsy.ModelDesc.from_formula(tree)
+    return tuple(
+        tuple(tuple(factor.code for factor in term.factors) for term in side if term.factors)
+        for side in (parsed.lhs_termlist, parsed.rhs_termlist)
+    )
 
 
 def _slots_in(terms: tuple[Term, ...]) -> list[str]:

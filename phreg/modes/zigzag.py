@@ -24,7 +24,9 @@ _ROWS_IN_A_GAP = 4  # a gap is penalised as if it held these too
 # On a shelf beside a clearly higher peak, a false one needs only two windows to err, not three.
 _CLEARLY_HIGHER = 3.0  # standard errors
 _ON_A_SHELF = 4.0  # times the square of its share of the rows, added to the threshold
-_MARGIN = 1.25  # on a uniform sample, the test for a shelf overturns one error in five
+# The table is read at these multiples of alpha, since from a few hundred uniform rows on the test
+# for a shelf overturns one error in five.
+_MARGIN_SIZES, _MARGINS = np.log([30, 300]), (0.85, 1.25)
 _TAIL_LEVEL = 0.8  # of the density between the quartiles
 _POOLED_KNOTS = 25
 
@@ -111,7 +113,9 @@ def peaks_and_valleys(windows: Windows, alpha: float, knots_a_turn: int = 0) -> 
 
     The threshold is that of a uniform sample, which suits peaks of like height.
     """
-    critical = threshold(max(windows.size, 1), alpha, LINE_THRESHOLDS, _MARGIN)
+    size = max(windows.size, 1)
+    margin = float(np.interp(np.log(size), _MARGIN_SIZES, _MARGINS))
+    critical = threshold(size, alpha, LINE_THRESHOLDS, margin)
     bounds = windows.bounds(critical)
     cut, found = _proved(windows, bounds, knots_a_turn)
     height, count = np.log(windows.density[found[::2]]), windows.count[found[::2]]

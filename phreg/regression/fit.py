@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -58,13 +58,33 @@ LINKS = {
 }
 
 
-class Reading(NamedTuple):
-    """A verdict on slope or bend, in a word and in a sentence, with its evidence."""
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A verdict on slope or bend. Its sentence and its evidence are worked out on request."""
 
     verdict: str
-    statement: str
-    stretches: list[Stretch]
+    explain: Callable[[], tuple[str, list[Stretch]]]
     pvalue: float = np.nan
+
+    @classmethod
+    def of(cls, verdict: str, statement: str, stretches: list[Stretch]) -> "Reading":
+        return cls(verdict, partial(_as_given, statement, stretches))
+
+    @cached_property
+    def _explained(self) -> tuple[str, list[Stretch]]:
+        return self.explain()
+
+    @property
+    def statement(self) -> str:
+        return self._explained[0]
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        return self._explained[1]
+
+
+def _as_given(statement: str, stretches: list[Stretch]) -> tuple[str, list[Stretch]]:
+    return statement, stretches
 
 
 class Curve(NamedTuple):

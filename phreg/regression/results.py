@@ -271,9 +271,7 @@ class PHRegressionResults(FitEstimates):
 
 def verdict_of(fit: Fit, reading: Reading) -> Verdict:
     """A reading as users get it."""
-    return Verdict(
-        reading.verdict, reading.statement, reading.pvalue, fit.data.axis, reading.stretches
-    )
+    return Verdict(reading.verdict, reading.pvalue, fit.data.axis, reading)
 
 
 def _turns_table(fit: Fit, region: Region) -> pd.DataFrame:

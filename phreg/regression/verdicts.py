@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from phreg._arrays import Bools, Floats
 from phreg.inputs.axis import Axis
 from phreg.inputs.options import check_alpha
+from phreg.regression.fit import Reading
 from phreg.regression.multiscale.evidence import Stretch
 from phreg.report.text import show_pvalue
 from phreg.topology import Barcode
@@ -26,18 +27,20 @@ class Verdict:
     verdict : str
         "increasing", "decreasing", "non-monotone" or "inconclusive" for monotonicity;
         "convex", "concave", "neither" or "inconclusive" for convexity.
-    statement : str
-        What was shown and what was not, in words.
     pvalue : float
         The least alpha at which any slope (or bend) is shown in the region, adjusted for the
         whole search. NaN for the paper's method.
     """
 
     verdict: str
-    statement: str
     pvalue: float
     _axis: Axis
-    _stretches: Sequence[Stretch]
+    _reading: Reading
+
+    @property
+    def statement(self) -> str:
+        """What was shown and what was not, in words."""
+        return self._reading.statement
 
     @property
     def evidence(self) -> pd.DataFrame:
@@ -46,7 +49,7 @@ class Verdict:
         Somewhere between `lower` and `upper` the curve rises or bends up (sign 1), or falls or
         bends down (sign -1). The p-value is adjusted for the whole search.
         """
-        return positions_table(self._axis, self._stretches, Stretch._fields)
+        return positions_table(self._axis, self._reading.stretches, Stretch._fields)
 
     def __repr__(self) -> str:
         return _with_table(f"{self.verdict}: {self.statement}", self.evidence)

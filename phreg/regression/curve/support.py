@@ -28,14 +28,15 @@ class Support(ReadOnlyArrays):
         """
         empty = cells.lower[1:] - cells.upper[:-1]
         steps = np.sort(np.diff(cells.x))
-        enough = np.cumsum(steps)[:-1] > _LEAST_SHARE * bulk(cells)
-        dwarfs = (steps[1:] > _GAP_RATIO * steps[:-1]) & (steps[1:] > _LEAST_SHARE * bulk(cells))
+        least = _LEAST_SHARE * bulk(cells)
+        enough = np.cumsum(steps)[:-1] > least
+        dwarfs = (steps[1:] > _GAP_RATIO * steps[:-1]) & (steps[1:] > least)
         gap = empty > _GAP_RATIO / 2 * steps[:-1][enough & dwarfs].min(initial=np.inf)
         return cls(cells.lower[np.append(True, gap)], cells.upper[np.append(gap, True)])
 
     def gaps(self, cells: Cells) -> Bools:
         """Mark the steps between cells that cross a gap."""
-        return np.isin(cells.lower[1:], self.lower)
+        return (cells.lower[1:, None] == self.lower).any(axis=1)
 
     def holds(self, x: Floats) -> Bools:
         """Mark the points that lie in the support, give or take round-off."""
@@ -50,5 +51,5 @@ class Support(ReadOnlyArrays):
 
 def bulk(cells: Cells) -> float:
     """The range of x, less any far tails."""
-    quartiles = np.quantile(cells.x, [0.25, 0.75])
+    quartiles = np.interp(np.array([0.25, 0.75]) * (len(cells) - 1), np.arange(len(cells)), cells.x)
     return float(min(cells.upper[-1] - cells.lower[0], 6 * (quartiles[1] - quartiles[0])))

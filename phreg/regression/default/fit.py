@@ -1,7 +1,7 @@
 """The fit of the default method, and how it is read."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -126,7 +126,7 @@ class MultiscaleFit(Fit):
 
     def read_bend(self, region: Region = EVERYWHERE) -> Reading:
         if self.data.axis.levels:
-            return Reading("inconclusive", "not tested, as the levels have no known spacing", [])
+            return Reading.of("inconclusive", "not tested, as the levels have no known spacing", [])
         return self._read(self.bends, region, CONVEXITY, _BEND_WORDS)
 
     def _read(
@@ -136,11 +136,16 @@ class MultiscaleFit(Fit):
         verdicts: dict[tuple[bool, bool], str],
         words: dict[int, tuple[str, str]],
     ) -> Reading:
-        cells = self.cells
-        claims = evidence.within(claims, cells, *region)
+        claims = evidence.within(claims, self.cells, *region)
         pvalue = claims.pvalue.min() if len(claims) else 1 if self.largest_pvalue == 1 else np.nan
         claims = claims.where(claims.pvalue <= self.alpha)
-        found = evidence.stretches(claims, cells)
+        verdict = verdicts[1 in claims.sign, -1 in claims.sign]
+        return Reading(verdict, partial(self._explain, claims, region, words), float(pvalue))
+
+    def _explain(
+        self, claims: Claims, region: Region, words: dict[int, tuple[str, str]]
+    ) -> tuple[str, list[evidence.Stretch]]:
+        found = evidence.stretches(claims, self.cells)
         by_sign = {sign: [s for s in found if s.sign == sign] for sign in words}
         shown = [
             f"{words[sign][0]} significantly "
@@ -150,10 +155,7 @@ class MultiscaleFit(Fit):
             if own
         ]
         absent = " or ".join(words[sign][1] for sign, own in by_sign.items() if not own)
-        statement = "; ".join(shown + [f"no significant {absent}"] * bool(absent))
-        return Reading(
-            verdicts[bool(by_sign[1]), bool(by_sign[-1])], statement, found, float(pvalue)
-        )
+        return "; ".join(shown + [f"no significant {absent}"] * bool(absent)), found
 
     def _share(self, found: list[evidence.Stretch], region: Region) -> str:
         """The share of the support that some stretches cover."""

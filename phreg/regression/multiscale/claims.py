@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -57,12 +58,16 @@ def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws)
     """
     weight, rises, tail = windows.weight, z > 0, ndtr(-np.abs(z))
     in_family, surprise = np.ones(len(z)), _surprise(np.abs(z), weight)
+    dense = contrasts.toarray()
     for sign in (1, -1):
         family, own = sign * z > -_FAR_INSIDE_NULL, sign * z > 0
+        if not own.any():
+            continue
         bound = _holm(sign * z, weight, family)
         still_open = np.flatnonzero(family & (bound > _RESOLUTION * _FIRST_SHARE))
-        heavy, light = np.split(_heaviest_first(windows, still_open), [_MOST_SIMULATED])
-        null = _null_maxima(draws.project(contrasts[heavy].toarray()), weight[heavy])
+        ranked = _heaviest_first(windows, still_open)
+        heavy, light = ranked[:_MOST_SIMULATED], ranked[_MOST_SIMULATED:]
+        null = _null_maxima(draws.project(dense[heavy]), weight[heavy])
         simulated = (len(null) + 1 - null.searchsorted(surprise)) / (len(null) + 1)
         simulated += tail / weight * weight[light].sum()  # Bonferroni's bound for the rest
         in_family[own] = np.minimum(bound, np.maximum(simulated, tail))[own]
@@ -102,7 +107,9 @@ def _null_maxima(noise: Floats, weight: Floats) -> Floats:
     if not len(weight):
         return np.full(2 * noise.shape[1], -np.inf)
     starts = run_starts(weight)
-    blocks = np.split(noise, starts[1:])
-    maxima = np.array([np.concatenate((own.max(axis=0), -own.min(axis=0))) for own in blocks])
+    maxima: Floats = np.empty((len(starts), 2, noise.shape[1]), np.float32)
+    for own, (first, stop) in zip(maxima, pairwise([*starts, len(noise)]), strict=True):
+        own[0], own[1] = noise[first:stop].max(axis=0), -noise[first:stop].min(axis=0)
+    maxima = maxima.reshape(len(starts), -1)
     surprise = _surprise(maxima, weight[starts, None].astype(np.float32))
     return np.sort(np.where(maxima > 0, surprise, -np.inf).max(axis=0))

@@ -22,6 +22,8 @@ class Stretch(NamedTuple):
 
 def within(claims: Claims, cells: Cells, lower: float, upper: float) -> Claims:
     """The claims whose windows lie inside a region."""
+    if lower <= cells.lower[0] and upper >= cells.upper[-1]:
+        return claims
     return claims.where((cells.lower[claims.first] >= lower) & (cells.upper[claims.last] <= upper))
 
 

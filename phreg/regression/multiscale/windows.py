@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,17 +29,8 @@ class Windows:
     @classmethod
     def of(cls, cells: Cells, resolution: int) -> Windows:
         """Lay out windows whose sizes fall by √2 from all rows to a few of `resolution` cells."""
-        n = int(cells.count.sum())
-        smallest = max(np.clip(n / 8, 3, 5), _FEWEST_CELLS * n / resolution)
-        sizes = n / 2 ** (np.arange(np.floor(2 * np.log2(n / smallest) + 0.3) + 1) / 2)
-        first, last = [], []
-        for size in sizes.round():
-            steps = int(np.ceil((n - size) / max(size / _STEPS_PER_WINDOW, 1)))
-            # Rounding outwards at the halves keeps the layout symmetric.
-            start = np.linspace(0, n - size, steps + 1)
-            first.append(np.searchsorted(cells.start, start + 0.4999) - 1)
-            last.append(np.searchsorted(cells.start, start + size - 0.4999) - 1)
-        firsts, lasts = np.concatenate(first), np.concatenate(last)
+        ends = _layout(int(cells.count.sum()), resolution)
+        firsts, lasts = cells.start.searchsorted(ends) - 1
         distinct = np.sort(np.unique(firsts * len(cells) + lasts, return_index=True)[1])
         return cls(cells, firsts[distinct], lasts[distinct]).spanning(2)
 
@@ -151,3 +142,17 @@ class Windows:
         matrix = csr_array((coefficients, self._cell, self._offsets), shape=shape)
         matrix.has_canonical_format = True
         return matrix
+
+
+@lru_cache(maxsize=64)
+def _layout(n: int, resolution: int) -> Floats:
+    """The ranks at which the windows start and end. Fits of one size share them."""
+    smallest = max(np.clip(n / 8, 3, 5), _FEWEST_CELLS * n / resolution)
+    sizes = n / 2 ** (np.arange(np.floor(2 * np.log2(n / smallest) + 0.3) + 1) / 2)
+    ends = []
+    for size in sizes.round():
+        steps = int(np.ceil((n - size) / max(size / _STEPS_PER_WINDOW, 1)))
+        # Rounding outwards at the halves keeps the layout symmetric.
+        start = np.linspace(0, n - size, steps + 1)
+        ends.append((start + 0.4999, start + size - 0.4999))
+    return np.concatenate(ends, axis=1)

@@ -1,6 +1,8 @@
 """What the tests and the band need to know about the noise."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -88,10 +90,19 @@ class Pool:
         return reduce_ranges(np.add, values, self._start, self._stop)
 
 
+def each_entry(contrasts: Contrasts, change: Callable[[Floats], Floats]) -> Contrasts:
+    """Apply a function that keeps zeros. scipy would check a sparse layout again each time."""
+    if isinstance(contrasts, np.ndarray):
+        return change(contrasts)
+    changed = copy(contrasts)
+    changed.data = change(contrasts.data)
+    return changed
+
+
 def quadratic_forms(contrasts: Contrasts, covariance: Floats) -> Floats:
     """The variance of each contrast under a covariance matrix, or a vector of variances."""
     if covariance.ndim == 1:
-        return np.asarray(contrasts**2 @ covariance)
+        return np.asarray(each_entry(contrasts, np.square) @ covariance)
     return np.maximum((contrasts * (contrasts @ covariance)).sum(axis=1), 0)
 
 
@@ -127,5 +138,5 @@ def satterthwaite(squared: Contrasts, variance: Floats, df: Floats, pooled_df: F
     """Degrees of freedom of ``squared @ variance``: its cells' own, or at least one pool's."""
     share = variance / (variance.max() or 1) + 1e-100
     total = squared @ share
-    own = total**2 / (squared**2 @ (share**2 / df))
+    own = total**2 / (each_entry(squared, np.square) @ (share**2 / df))
     return np.maximum(np.maximum(own, squared @ (share * pooled_df) / total), 1)

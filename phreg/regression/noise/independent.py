@@ -3,7 +3,14 @@
 import numpy as np
 
 from phreg._arrays import Floats
-from phreg.regression.noise.base import Contrasts, Pool, RowNoise, satterthwaite
+from phreg.regression.noise.base import (
+    Contrasts,
+    Pool,
+    RowNoise,
+    each_entry,
+    quadratic_forms,
+    satterthwaite,
+)
 from phreg.regression.noise.dispersion import with_real_precision
 from phreg.regression.prepare.adjustment import Adjustment
 from phreg.regression.prepare.spent import Spent
@@ -50,14 +57,15 @@ class IndependentNoise(RowNoise):
         return pool.sum(self._total) / pool.sum(self._count), pool.sum(self.df)
 
     def assess(self, contrasts: Contrasts) -> tuple[Floats, Floats]:
-        squared, footprint = contrasts**2, abs(contrasts) ** 0.25
+        squared = each_entry(contrasts, np.square)
+        footprint = each_entry(contrasts, lambda own: np.sqrt(np.sqrt(np.abs(own))))
         average = squared @ self._unit * (footprint @ self._total) / (footprint @ self._count)
         variance = np.maximum((squared @ self.covariance + average) / 2, squared @ self.sandwich)
         return variance, satterthwaite(squared, self.covariance, self.df, self.pooled_df)
 
     def skewness(self, contrasts: Contrasts) -> Floats:
-        squared = contrasts**2
-        return (squared * contrasts) @ self._third / ((squared @ self.covariance) ** 1.5 + 1e-300)
+        third = each_entry(contrasts, lambda own: own * own * own) @ self._third
+        return third / (quadratic_forms(contrasts, self.covariance) ** 1.5 + 1e-300)
 
     def coefficient_covariance(self, adjustment: Adjustment) -> tuple[Floats, float]:
         # Fitting removes a share of each row's variance, its leverage: put that back.

@@ -138,26 +138,30 @@ class PaperFit(Fit):
     def read_slope(self, region: Region = EVERYWHERE) -> Reading:
         n_bars, above, below = self._reading(region)
         if not n_bars:
-            return Reading("inconclusive", "the longest bar is not significant", [])
+            return Reading.of("inconclusive", "the longest bar is not significant", [])
         if above:
-            return Reading("increasing", "the longest bar lies above zero", self._whole(region, 1))
+            return Reading.of(
+                "increasing", "the longest bar lies above zero", self._whole(region, 1)
+            )
         if below:
-            return Reading("decreasing", "the longest bar lies below zero", self._whole(region, -1))
-        return Reading("non-monotone", "the longest bar spans zero", self._whole(region, 1, -1))
+            return Reading.of(
+                "decreasing", "the longest bar lies below zero", self._whole(region, -1)
+            )
+        return Reading.of("non-monotone", "the longest bar spans zero", self._whole(region, 1, -1))
 
     def read_bend(self, region: Region = EVERYWHERE) -> Reading:
         n_bars = [self._reading(region, sign)[0] for sign in (1, -1)]
         if max(n_bars) > 1:
             reason = "the slope or its negative has several significant bars"
-            return Reading("neither", reason, self._whole(region, 1, -1))
+            return Reading.of("neither", reason, self._whole(region, 1, -1))
         if not min(n_bars):
-            return Reading("inconclusive", "the longest bar is not significant", [])
+            return Reading.of("inconclusive", "the longest bar is not significant", [])
         critical = self._critical_points(region)
         if len(critical) != 1:
-            return Reading("inconclusive", "the rule needs exactly one critical point", [])
+            return Reading.of("inconclusive", "the rule needs exactly one critical point", [])
         if critical[0][0] > 0:
-            return Reading("concave", "one bar each way, and a peak", self._whole(region, -1))
-        return Reading("convex", "one bar each way, and a valley", self._whole(region, 1))
+            return Reading.of("concave", "one bar each way, and a peak", self._whole(region, -1))
+        return Reading.of("convex", "one bar each way, and a valley", self._whole(region, 1))
 
     def turns(self, region: Region = EVERYWHERE) -> list[Turn]:
         found = []
