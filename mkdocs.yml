@@ -22,6 +22,7 @@ plugins:
 nav:
   - index.md
   - verdicts.md
+  - reporting.md
   - inputs.md
   - outcomes.md
   - Where, and by how much: sizes.md
@@ -39,6 +40,7 @@ nav:
   - methods.md
   - papers.md
   - r.md
+  - switching.md
   - saved.md
   - measurements.md
   - api.md

@@ -1,30 +1,45 @@
-"""phreg beside mgcv, binsreg and (where installed) R's SiZer, on the same data. Needs R."""
+"""phreg beside mgcv, binsreg and SiZer, at their defaults and as experts set them. Needs R."""
 
 import contextlib
 import io
 import subprocess
 import sys
-import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from curves import NULLS, SIGNALS, Curve
-from harness import DOCS, generator, in_new_process, main, peak_megabytes, repeat, run_r, seconds
+from harness import DOCS, generator, in_new_process, main, peak_megabytes, repeat, seconds, with_r
 from joblib import Parallel, delayed
 from regression import Row, all_verdicts, finds, timing_data
 from tqdm import tqdm
 
 from phreg import PHRegression
-from phreg.figures.panel import BLUE, GREY, ORANGE, PURPLE
+from phreg.figures.panel import BLUE, GREY, ORANGE, PURPLE, SKY
 from phreg.regression.fit import CONVEXITY, MONOTONICITY
+from phreg.sizer.map import DOWN, UP
 
-RUNS = {"phreg": 400, "mgcv": 400, "binsreg": 400, "SiZer": 20}
-COLOURS = {"phreg": BLUE, "mgcv": ORANGE, "binsreg": PURPLE, "SiZer": GREY}
+RUNS = 400
+# Each smooth with its runs, as the adaptive one is slow.
+SMOOTHS = {
+    "mgcv": ("s(x)", 200),
+    "mgcv, k = 40": ('s(x, bs = "cr", k = 40)', 200),
+    "mgcv, m = 3": ("s(x, m = 3, k = 20)", 100),
+    "mgcv, adaptive": ('s(x, bs = "ad")', 100),
+}
+# binstest's authors advise these for final results.
+BINSREG = {"binsreg": {}, "binsreg, as advised": {"nsims": 2000, "simsgrid": 50}}
+TIMED_IN_R = {
+    "gam, REML": 'mgcv::gam(y ~ s(x, bs = "cr"), data = data, method = "REML")',
+    "gam, GCV": 'mgcv::gam(y ~ s(x, bs = "cr"), data = data)',
+    "bam": 'mgcv::bam(y ~ s(x, bs = "cr"), data = data, discrete = TRUE)',
+    "SiZer": "SiZer::SiZer(data$x, data$y)",
+}
+MOST_ROWS = {"gam, REML": 10**4, "gam, GCV": 10**5, "bam": 10**6, "SiZer": 10**3}
+COLOURS = {"phreg": BLUE, "mgcv": ORANGE, "mgcv, adaptive": SKY, "binsreg": PURPLE, "SiZer": GREY}
 FALSE_CLAIM_CASES = [NULLS[k] for k in (2, 4, 6, 7, 15)]
 MEASURED: dict[str, pd.DataFrame] = {}
 
@@ -42,68 +57,63 @@ def judge(
     return MONOTONICITY[rises, falls] == curve.goal
 
 
-def phreg_trial(curve: Curve, rng: np.random.Generator) -> float:
-    x, y = curve.draw(rng)
-    result = PHRegression(y, x).fit()
-    signs = set(result.monotonicity().evidence["sign"])
-    return finds(result, curve.goal) if curve.goal else judge(curve, 1 in signs, -1 in signs)
+def judge_signs(curve: Curve, slopes: list[list[int]], bends: list[list[int]]) -> float:
+    """Judge rows of signs along x; any row may make a claim."""
+    shown = [[sign for sign in row if sign in (UP, DOWN)] for row in slopes]
+    peaks = max(int(np.sum(np.diff(row) == DOWN - UP)) for row in shown)
+    rises, falls, up, down = (np.isin(s, rows) for rows in (slopes, bends) for s in (UP, DOWN))
+    return judge(curve, bool(rises), bool(falls), peaks, (bool(up), bool(down)))
 
 
-def binstest_rejects(x: Any, y: Any, derivative: int = 1) -> tuple[bool, bool]:
+def asks_for_bends(curve: Curve) -> bool:
+    return curve.goal in CONVEXITY.values()
+
+
+def binstest_rejects(x: Any, y: Any, derivative: int = 1, **options: Any) -> tuple[bool, bool]:
     """Whether binstest shows the derivative above zero, and below it, each at 0.025."""
     from binsreg import binstest
 
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
-        test = binstest(y, x, deriv=derivative, testshapel=0, testshaper=0)
+        test = binstest(y, x, deriv=derivative, testshapel=0, testshaper=0, simsseed=1, **options)
     return bool(test.testshapeL.pval[0] < 0.025), bool(test.testshapeR.pval[0] < 0.025)
 
 
-def binsreg_trial(curve: Curve, rng: np.random.Generator) -> float:
+def python_trial(curve: Curve, rng: np.random.Generator) -> list[float]:
+    """phreg, binsreg in each setting, the whole SiZer map, and its row at phreg's bandwidth."""
     x, y = curve.draw(rng)
-    if curve.goal == "two peaks":
-        return np.nan
-    if curve.goal in CONVEXITY.values():
-        return judge(curve, False, False, bends=binstest_rejects(x, y, 2))
-    return judge(curve, *binstest_rejects(x, y))
+    result, order = PHRegression(y, x).fit(), 1 + asks_for_bends(curve)
+    signs = set(result.monotonicity().evidence["sign"])
+    outcomes = [finds(result, curve.goal) if curve.goal else judge(curve, 1 in signs, -1 in signs)]
+    for options in BINSREG.values():
+        shown = binstest_rejects(x, y, order, **options)
+        outcomes.append(judge(curve, *shown, bends=shown))
+    sizer = result.sizer(order)
+    whole = sizer.to_frame().groupby("h")["state"].agg(list).tolist()
+    one_row = [sizer.states_at(result.bandwidth, -np.inf, np.inf).tolist()]
+    return outcomes + [judge_signs(curve, rows, rows) for rows in (whole, one_row)]
 
 
-def with_r(peer: str, frame: pd.DataFrame, *arguments: Any) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        frame.to_csv(path := Path(folder, "data.csv"), index=False)
-        return run_r("peers.R", peer, path, *arguments)
-
-
-def r_trials(peer: str, curve: Curve, runs: Any) -> list[float]:
+def mgcv_trials(smooth: str, curve: Curve, runs: Any) -> list[float]:
     draws = {run: curve.draw(generator(curve.key, run)) for run in runs}
     frame = pd.concat(pd.DataFrame({"run": run, "x": x, "y": y}) for run, (x, y) in draws.items())
-    outcomes = []
-    for line in with_r(peer, frame, *["bends"] * (curve.goal in CONVEXITY.values())).splitlines():
-        slope, bend = line.split("|")
-        rows = [[sign for sign in row.split() if sign != "0"] for row in slope.split(";")]
-        peaks = max(" ".join(["", *row]).count(" 1 -1") for row in rows)
-        slopes, bends = ((("1" in part.split()), ("-1" in part.split())) for part in (slope, bend))
-        outcomes.append(judge(curve, *slopes, peaks, bends))
-    return outcomes
-
-
-def tools() -> list[str]:
-    return [tool for tool in RUNS if tool != "SiZer" or run_r("peers.R", "has_sizer") == "TRUE"]
+    return [
+        judge_signs(curve, *([list(map(int, part.split()))] for part in line.split("|")))
+        for line in with_r("peers.R", frame, "signs", smooth).splitlines()
+    ]
 
 
 def contest(name: str, curves: list[Curve], scale: float) -> list[Row]:
-    shares = pd.DataFrame(index=[curve.key for curve in curves], columns=tools(), dtype=float)
+    rows = {}
     for curve in tqdm(curves, name, leave=False):
-        for tool in shares:
-            runs = max(round(RUNS[tool] * scale), 2)
-            if tool in ("phreg", "binsreg"):
-                trial = phreg_trial if tool == "phreg" else binsreg_trial
-                outcomes = repeat(curve.key, partial(trial, curve), runs)
-            else:
-                jobs = (delayed(r_trials)(tool.lower(), curve, range(k, runs, 2)) for k in (0, 1))
-                outcomes = np.concatenate(Parallel(2)(jobs))
-            shares.loc[curve.key, tool] = np.mean(outcomes)
-    MEASURED[name] = shares
+        ours, *others = repeat(curve.key, partial(python_trial, curve), RUNS * scale).mean(axis=0)
+        rows[curve.key] = {"phreg": ours}
+        for tool, (smooth, runs) in SMOOTHS.items():
+            halves = (range(k, max(round(runs * scale), 2), 2) for k in (0, 1))
+            outcomes = Parallel(2)(delayed(mgcv_trials)(smooth, curve, own) for own in halves)
+            rows[curve.key][tool] = np.concatenate(outcomes).mean()
+        rows[curve.key] |= zip([*BINSREG, "SiZer", "SiZer, one row"], others, strict=True)
+    MEASURED[name] = shares = pd.DataFrame(rows).T
     shown = shares.map(lambda share: "no such test" if np.isnan(share) else f"{share:.0%}")
     if name == "power":
         shown.insert(0, "To find", [curve.goal for curve in curves])
@@ -112,41 +122,32 @@ def contest(name: str, curves: list[Curve], scale: float) -> list[Row]:
 
 def python_cost(tool: str, n: int, repeats: int) -> tuple[float, float]:
     data = timing_data(n)
-    if tool == "sizer":
-        return seconds(PHRegression(data["y"], data["x"]).fit().sizer, 20), peak_megabytes()
-    work = (
-        partial(all_verdicts, "y ~ x", data)
-        if tool == "phreg"
-        else partial(binstest_rejects, data["x"], data["y"])
-    )
+    work = partial(all_verdicts, "y ~ x", data)
+    if tool == "binsreg":
+        work = partial(binstest_rejects, data["x"], data["y"])
+    elif tool != "phreg":
+        work = PHRegression(data["y"], data["x"]).fit().sizer
     return seconds(work, repeats), peak_megabytes()
 
 
 def cost(scale: float) -> list[Row]:
     rows, times = [], {}
-    for n, repeats in {10**3: 100, 10**4: 15, 10**5: 7, 10**6: 3, 10**7: 3}.items():
-        costs = {"phreg": in_new_process(partial(python_cost, "phreg", n, 3 * repeats))}
-        if n < 10**7:
-            frame = timing_data(n).assign(run=0)
-            costs["mgcv"] = tuple(
-                map(float, with_r("gam" if n == 10**3 else "bam", frame, repeats).split())
-            )
-            costs["binsreg"] = in_new_process(partial(python_cost, "binsreg", n, min(repeats, 7)))
-        if n == 10**3 and "SiZer" in tools():
-            costs["SiZer"] = tuple(map(float, with_r("sizer_time", frame, 3).split()))
-        costs["phreg's SiZer map"] = (
-            in_new_process(partial(python_cost, "sizer", n, 0)) if n < 10**7 else ()
-        )
-        times[n] = {tool: own[0] for tool, own in costs.items() if tool in RUNS}
-        rows.append(
-            {"n": f"{n:,}"}
-            | {
-                tool: f"{1000 * own[0]:,.1f} ms, {own[1]:,.0f} MB"
-                for tool, own in costs.items()
-                if own
-            }
-        )
-    MEASURED["cost"] = pd.DataFrame(times).T
+    for n, repeats in {10**3: 100, 10**4: 30, 10**5: 9, 10**6: 5}.items():
+        costs = {
+            tool: in_new_process(partial(python_cost, tool, n, repeats))
+            for tool in ("phreg", "binsreg", "phreg's SiZer map")
+        }
+        for tool, call in TIMED_IN_R.items():
+            if n <= MOST_ROWS[tool]:
+                printed = with_r(
+                    "peers.R", timing_data(n), "time", call, 1 if tool == "SiZer" else repeats
+                )
+                costs[tool] = tuple(map(float, printed.split()))
+        times[n] = {tool: own[0] for tool, own in costs.items()}
+        times[n]["mgcv"] = min(times[n].get(tool, np.inf) for tool in ("gam, GCV", "bam"))
+        shown = {k: f"{1000 * t:,.1f} ms, {mb:,.0f} MB" for k, (t, mb) in costs.items() if t > 0}
+        rows.append({"n": f"{n:,}"} | shown)
+    MEASURED["cost"] = pd.DataFrame(times).T[["phreg", "mgcv", "binsreg", "SiZer"]]
     return rows
 
 
@@ -163,18 +164,25 @@ def imports(scale: float) -> list[Row]:
 
 
 def draw() -> None:
-    figure, (errors, power, speed) = plt.subplots(1, 3, figsize=(13, 3.7), layout="constrained")
+    figure, (errors, power, speed) = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
     for ax, name, title in (
         (errors, "errors", "False claims (%); 5 is promised"),
         (power, "power", "Power (%)"),
     ):
-        shares = 100 * MEASURED[name].rename(index=lambda key: key.replace(", n =", "\nn ="))
+        shares = 100 * MEASURED[name][list(COLOURS)].rename(
+            index=lambda key: key.replace(", n =", "\nn =")
+        )
         shares.plot.barh(ax=ax, color=COLOURS, width=0.8, legend=False, fontsize=8, xlim=(0, 100))
         ax.invert_yaxis()
         ax.set_title(title, loc="left")
     errors.axvline(5, color="black", ls="--", lw=0.8)
-    MEASURED["cost"].plot(ax=speed, color=COLOURS, marker="o", loglog=True, xlabel="rows")
-    speed.set_title("Seconds", loc="left")
+    MEASURED["cost"].plot(
+        ax=speed, color=COLOURS, marker="o", loglog=True, xlabel="rows", legend=False
+    )
+    figure.legend(
+        *errors.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
+    )
+    speed.set_title("Seconds (mgcv: its fastest fit)", loc="left")
     for ax in figure.axes:
         ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "race.png", dpi=110)

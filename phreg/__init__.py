@@ -7,7 +7,7 @@ from phreg.regression.groups.compare import compare_curves
 from phreg.regression.model import PHRegression
 from phreg.topology import Barcode
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Barcode",
     "DensityModes",

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from phreg import DensityModes, PHRegression, TopologicalKDE, compare_curves
+from phreg import DensityModes, PHRegression, TopologicalKDE, compare_curves, datasets
 
 NAME = r"<b>&_%^$\frac$"
 
@@ -47,3 +49,13 @@ def test_a_summary_fits_one_screen_and_never_prints_a_zero_pvalue(rng):
     assert max(map(len, text.splitlines())) <= 80
     assert "<0.001" in text
     assert "at least 14 peaks and 13 valleys" in text
+
+
+def test_the_readme_quotes_the_summary():
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    quoted = " ".join(line[2:] for line in readme.splitlines() if line.startswith("> "))
+    model = PHRegression.from_formula(
+        "Surv(futime, status) ~ bmi + age + male", datasets.load("nafld")
+    )
+    assert "valley" in quoted
+    assert quoted in " ".join(str(model.fit().summary()).split())
