@@ -11,7 +11,8 @@ if (file.access(.libPaths()[1], 2) != 0) {
   dir.create(user_library, recursive = TRUE, showWarnings = FALSE)
   .libPaths(user_library)
 }
-absent <- setdiff(c("generics", "reticulate"), rownames(installed.packages()))
+needed <- c("generics", "reticulate", "ggplot2", "knitr", "MASS", "rmarkdown", "survival")
+absent <- setdiff(needed, rownames(installed.packages()))
 if (length(absent)) {
   if ("@CRAN@" %in% getOption("repos")) chooseCRANmirror(ind = 1)
   install.packages(absent)
@@ -29,6 +30,12 @@ if (!nzchar(python)) {
 if (system2(python, c("-m", "pip", "install", "--quiet", shQuote(dirname(bridge)))) != 0) {
   stop("pip could not install phreg's Python half; its messages are above.")
 }
-install.packages(bridge, repos = NULL, type = "source")
 setwd(tempdir()) # reticulate would take the clone's pyproject.toml for a Poetry project
+Sys.setenv(RETICULATE_PYTHON = python)
+has_pandoc <- rmarkdown::pandoc_available()
+if (!has_pandoc) message("pandoc was not found, so vignette(\"phreg\") is left out.")
+if (tools::Rcmd(c("build", if (!has_pandoc) "--no-build-vignettes", shQuote(bridge))) != 0) {
+  stop("The R package did not build; the messages are above.")
+}
+install.packages(Sys.glob("phreg_*.tar.gz"), repos = NULL, type = "source")
 print(phreg::ph_regression(dist ~ speed, cars))

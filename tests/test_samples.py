@@ -130,7 +130,9 @@ def test_a_mode_across_the_seam_is_one_mode(model, d, rng):
     result = model(sample, period=[360, None][:d]).fit()
     assert result.n_modes == 1
     assert 180 - abs(result.locations[0, 0] - 180) < 20
-    assert abs(result.panels()[0].x_limits.mean() % 360 - 180) > 90
+    panel = result.panels()[0]
+    assert abs(panel.x_limits.mean() % 360 - 180) > 90
+    assert [float(label) for label in panel.ticks.values()] == [x % 360 for x in panel.ticks]
 
 
 def test_circles(rng):

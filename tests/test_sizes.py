@@ -233,3 +233,10 @@ def test_thin_tails_do_not_set_the_axes(rng):
     assert np.ptp(panel.y_limits) < 35
     assert "rows off the axes" in panel.x_label
     assert panel.layers[0].mark == "band"
+
+
+def test_a_change_is_never_its_own_limit(rng):
+    x = rng.random(4000)
+    result = PHRegression(-np.abs(x - 0.5) + rng.normal(0, 0.02, 4000), x).fit(bandwidth=0.1)
+    change = result.change(0.25, 0.5)
+    assert change.lower < change.estimate < 0.25 - 0.03 < change.upper

@@ -55,6 +55,7 @@ def test_an_ordered_x_has_turns_by_level_and_no_bends(labels, data):
         coded.change(0, 2).estimate
     )
     assert result.curve()["x"].tolist() == result.derivative()["x"].tolist() == labels
+    assert result.change(*map(str, labels[:2])).lower == result.change(*labels[:2]).lower
     assert result.predict(data).tolist() == pytest.approx(coded.fittedvalues.tolist())
     assert "no known spacing" in str(result.summary())
     assert [tick.get_text() for tick in result.plot_fit().get_xticklabels()] == [*map(str, labels)]
@@ -105,6 +106,11 @@ def test_the_bad_cell_is_quoted(formula, bad, data):
     data["v"] = data["x"].astype(str).mask(data.index == 250, bad)
     with pytest.raises(ValueError, match=f"'{bad}'"):
         fit(formula, data)
+
+
+def test_text_in_new_rows_is_refused(data):
+    with pytest.raises(ValueError, match="'z' holds text"):
+        fit("y ~ x + z", data).predict({"x": [2, 2], "z": ["1", "2"]})
 
 
 def test_the_bad_date_is_quoted(data):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,8 @@ def density(model: str, columns: list[Record], design: Record, options: Record) 
     table = pd.DataFrame(sample).set_axis([own["name"] for own in columns], axis=1)
     builder: Any = DensityModes if model == "density_modes" else TopologicalKDE
     stated = {"bounds": bounds if any(bounds) else None, "period": periods}
+    for name in dict(options).keys() - signature(builder.fit).parameters.keys():
+        raise TypeError(f"Unknown option {name!r}. Check its spelling.")
     result = builder(table, **_options(design), **stated).fit(**_options(options))
     plain = _common(result) | {
         "summary": for_r(str(result.summary(first=1))),
@@ -181,7 +184,8 @@ def _regression_data(data: Record, whole: RegressionData | None = None) -> Regre
     absorb = [pd.Series(codes, name=name) for name, codes in dict(data["absorb"]).items()]
     exog = exog.set_axis(names, axis=1)
     rows = read_arrays(y, exog, extras, absorb, data["family"], "drop", whole)
-    return replace(rows, bending=tuple(np.atleast_1d(data["bending"]).astype(int)))
+    bending = tuple(np.atleast_1d(data["bending"]).astype(int))
+    return replace(rows, bending=bending, adjusted_for=tuple(data["adjusted"]))
 
 
 def _options(options: Any, axis: Axis | None = None) -> Record:

@@ -8,6 +8,7 @@ import pandas as pd
 from phreg._arrays import Floats, Record
 from phreg.inputs import limits, roles, text
 from phreg.inputs.columns import as_floats
+from phreg.inputs.regression import NOT_A_CURVE, NOT_A_RESPONSE
 
 
 def curve_label(terms: list[list[Record]]) -> str:
@@ -25,14 +26,17 @@ def refuse_column(name: str, columns: list[str]) -> None:
     raise ValueError(text.no_such_column(name, columns))
 
 
-def refuse_text(name: str, values: list[str], is_factor: bool) -> None:
+def refuse_text(name: str, values: list[str], is_factor: bool, role: str) -> None:
     """Say that a column holds text where numbers are needed."""
+    column = pd.Series(values, name=name)
+    if role:
+        text.refuse_labels(column, {"curve": NOT_A_CURVE, "response": NOT_A_RESPONSE}[role])
     if is_factor:
         raise ValueError(
-            f"{name!r} holds factor levels, such as {text.odd_cell(pd.Series(values))!r}, where "
-            "numbers are needed. Use as.numeric(as.character()), or ordered() for a curve."
+            f"{name!r} holds factor levels, such as {text.odd_cell(column)!r}, where numbers are "
+            "needed. Use as.numeric(as.character()), or ordered() for a curve."
         )
-    as_floats(pd.Series(values, name=name))
+    as_floats(column)
 
 
 def check_labels(name: str, levels: list[str], may_be_numbers: bool) -> None:

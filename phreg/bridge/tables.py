@@ -41,8 +41,8 @@ def plain_panel(panel: Panel) -> dict[str, Any]:
         layers.append(style | {"table": plain_table(pd.DataFrame(table))})
     labels = {"title": panel.title, "x_label": panel.x_label, "y_label": panel.y_label}
     limits = doubles(y_limits=panel.y_limits)
-    if panel.axis.levels:
-        limits["x_levels"] = list(panel.axis.levels)
+    if ticks := panel.ticks:
+        limits["x_ticks"] = doubles(at=list(ticks)) | {"labels": list(ticks.values())}
     if panel.x_limits is not None:
         limits["x_limits"] = plain_table(pd.DataFrame({"x": axis.decode(panel.x_limits)}))
     return labels | limits | {"y_ticks": panel.y_ticks, "log_y": panel.log_y, "layers": layers}

@@ -54,9 +54,9 @@ def draw(panel: Panel, ax: Axes | None = None, *, legend: bool = True) -> Axes:
         ax.yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
     if not panel.y_ticks:
         ax.set_yticks([])
-    if levels := list(map(str, panel.axis.levels)):
-        slant: Any = {"rotation": 30, "ha": "right"} if len("".join(levels)) > 50 else {}
-        ax.set_xticks(range(1, len(levels) + 1), levels, parse_math=False, **slant)
+    if ticks := panel.ticks:
+        slant: Any = {"rotation": 30, "ha": "right"} if len("".join(ticks.values())) > 50 else {}
+        ax.set_xticks(list(ticks), ticks.values(), parse_math=False, **slant)
     elif panel.axis.unit is None:  # long labels would collide
         longest = max(len(f"{tick:g}") for tick in ax.get_xticks())
         ax.locator_params("x", nbins="auto" if longest < 4 else 5 if longest < 6 else 3)

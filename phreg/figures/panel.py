@@ -56,6 +56,12 @@ class Panel:
     y_ticks: bool = True
     log_y: bool = False
     note: str = ""
+    x_ticks: dict[float, str] | None = None
+
+    @property
+    def ticks(self) -> dict[float, str]:
+        """The labels along x, if they are not its plain values."""
+        return self.x_ticks or dict(enumerate(map(str, self.axis.levels), 1))
 
     @property
     def x_label(self) -> str:

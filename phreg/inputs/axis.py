@@ -164,6 +164,8 @@ class LevelAxis(Axis):
 
     def encode(self, column: pd.Series, *, allow_missing: bool = False) -> Floats:
         codes = pd.Index(self.levels, dtype=object).get_indexer(column.astype(object))
+        as_printed = pd.Index(list(map(str, self.levels))).get_indexer(column.astype(str))
+        codes = np.where(codes < 0, as_printed, codes)
         if (unseen := (codes < 0) & column.notna().to_numpy()).any():
             raise ValueError(
                 f"{self.name!r} has no fitted level {column.tolist()[unseen.argmax()]!r}. "

@@ -179,6 +179,8 @@ class Formula:
                 column = _as_levels(column, fitted[slot], declared=slot in self.label_slots)
             elif bare and column.dtype.kind in "mM":
                 column = (column - fitted[slot].min()).dt.total_seconds() / 86400
+            elif fitted[slot].dtype.kind == "f" != column.dtype.kind:
+                as_floats(column)
             ready[slot] = column
         return ready
 

@@ -37,8 +37,11 @@ from phreg.inputs.outcome import (
     survival_terms,
 )
 from phreg.inputs.roles import MAY_BEND, bending_of
+from phreg.inputs.text import refuse_labels
 
 FEWEST_DISTINCT = 3
+NOT_A_CURVE = "The first term is the curve: put another first, or give these labels an order"
+NOT_A_RESPONSE = "A response of labels must have just two"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ class RegressionData(ReadOnlyArrays):
     `time` orders the rows. It is declared by ``time=``, or else comes from a dated index.
     `bending` says for each covariate whether its effect may bend. For a Cox model y is the event,
     and the row is at risk after `entry` and until `exit`. A response of two labels is 1 at
-    its `event`.
+    its `event`. `adjusted_for` names the covariates' variables.
     """
 
     y: Floats
@@ -72,6 +75,7 @@ class RegressionData(ReadOnlyArrays):
     absorbed: tuple[Factor, ...] = ()
     bending: tuple[int, ...] = ()
     event: Any = None
+    adjusted_for: tuple[str, ...] = ()
 
 
 class Extras(NamedTuple):
@@ -128,7 +132,7 @@ def read_arrays(
     x, *others = (take(column, keep) for column in columns)
     design = ArrayDesign(tuple(str(column.name) for column in columns))
     covariates = stack(others), design.names[1:]
-    per_row["bending"] = (MAY_BEND,) * len(others)
+    per_row |= {"bending": (MAY_BEND,) * len(others), "adjusted_for": design.names[1:]}
     return _assemble(take(y, keep), x, *covariates, per_row, keep, design, whole)
 
 
@@ -158,6 +162,8 @@ def read_formula(
         per_row |= read_times(entry[0] if entry else None, exit)
     covariates, names, owners = formula.matrix(terms, columns) if terms else (None, [], [])
     per_row["bending"] = bending_of([formula.pieces(term) for term in owners])
+    mentioned = (name for term in terms for name in sorted(map(str, formula.variables(term))))
+    per_row["adjusted_for"] = tuple(dict.fromkeys(mentioned))
     design = FormulaDesign(formula, curve, terms, columns)
     data = _assemble(y, x, covariates, tuple(names), per_row, keep, design, whole)
     return replace(data, response=formula.label(formula.response[0][0])) if times else data
@@ -232,7 +238,11 @@ def _assemble(
 ) -> RegressionData:
     axis = whole.axis if whole else curve_axis(x)
     event = whole.event if whole else None if per_row["family"] == "cox" else event_of(y)
-    if event is not None:
+    if not axis.levels:
+        refuse_labels(x, NOT_A_CURVE)
+    if event is None:
+        refuse_labels(y, NOT_A_RESPONSE)
+    else:
         y = (y == event).astype(float).rename(f'{y.name} == "{event}"')
     y_values, x_values = read_response(y, per_row["family"], per_row["weights"]), axis.encode(x)
     if not ((x_values > x_values.min()) & (x_values < x_values.max())).any():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 _AROUND_A_NUMBER = r"[\s,'%$€£¥₹]"
 _FILLED_IN = re.compile(r"Unnamed: \d+|X(\.\d+)?")  # by pandas and R, where a header has no name
@@ -52,6 +53,17 @@ def check_labels(name: Any, levels: pd.Index, *, may_be_numbers: bool = True) ->
         raise ValueError(
             f"{name!r} holds numbers as text, such as {odd_cell(levels.to_series())!r}. Convert it "
             f"with pd.to_numeric, or write C({name}) if they are labels."
+        )
+
+
+def refuse_labels(column: pd.Series, remedy: str) -> None:
+    """Refuse words, which no conversion would turn into numbers."""
+    labels = column.unique().tolist() if column.dtype.kind == "O" else []
+    if infer_dtype(labels) == "string" and not re.search(r"\d", "".join(labels)):
+        held = "categories" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
+        raise ValueError(
+            f"{column.name!r} holds {held}, such as {labels[0]!r}, where numbers are needed. "
+            f"{remedy}."
         )
 
 

@@ -224,7 +224,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
         if self.method != "paper":
             as_good = np.array([self._losses.min() + AS_GOOD])
             layers.append(Layer("level", GREY, y=as_good))
-            note = "chosen: the nearest to the plug-in's\nwith a loss under the dashed level"
+            note = "chosen: nearest the plug-in\namong those under the dashes"
         return [*panels, Panel("Loss", Axis("bandwidth"), "loss", layers, note=note)]
 
     def __repr__(self) -> str:

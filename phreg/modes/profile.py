@@ -11,7 +11,7 @@ from phreg.smoothing.tally import Tally
 from phreg.smoothing.ties import heaping_period, rounding_cells
 
 _KNOTS_PER_FOURTH_ROOT = 32
-_KERNEL_EDGES = np.linspace(-4, 4, 33)
+_KERNEL_EDGES = np.linspace(-4, 4, 97)
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,6 +58,7 @@ def write(fit: Fit) -> Record:
             baseline=fit.baseline,
         ),
         "n_dropped": data.n_dropped,
+        "adjusted_for": list(data.adjusted_for),
         "coefficients": {"term": list(data.covariate_names), "df": float(beta.df)}
         | doubles(estimate=beta.estimate, covariance=beta.covariance),
         "effects": _write_effects(beta.effects, data),
@@ -149,6 +150,7 @@ def _read_data(record: Record) -> RegressionData:
         axis=axis,
         covariate_names=terms,
         index=pd.RangeIndex(len(rows["y"])),
+        adjusted_for=tuple(np.atleast_1d(record["adjusted_for"]).tolist()),
         n_dropped=int(record["n_dropped"]),
         design=ArrayDesign((axis.name, *terms)),
         family=record["family"],

@@ -1,7 +1,7 @@
 """How high the true curve is and how much it changes, on the scale of the link.
 
 Each estimate is read off the drawn curve. Its interval is the bias-corrected one, stretched to
-hold that estimate.
+hold that estimate. For one value it goes a little further, lest the estimate be its own limit.
 """
 
 from dataclasses import replace
@@ -17,6 +17,7 @@ from phreg.regression.fit import Fit
 from phreg.regression.noise.base import Pool
 
 _SHORTEST_PLATEAU = 0.1  # of the range of x, since any curve changes little over a short stretch
+_ROOM = 0.5  # standard errors: less than any usual interval leaves, so it rarely binds
 _ROWS_IN_A_TAIL = 5  # with fewer, a quantile of the residuals is rougher than Student's
 
 
@@ -28,8 +29,10 @@ class Interval(NamedTuple):
     upper: Floats
 
     @classmethod
-    def around(cls, estimate: Floats, lower: Floats, upper: Floats) -> "Interval":
-        return cls(estimate, np.minimum(lower, estimate), np.maximum(upper, estimate))
+    def around(
+        cls, estimate: Floats, lower: Floats, upper: Floats, room: Floats | float = 0
+    ) -> "Interval":
+        return cls(estimate, np.minimum(lower, estimate - room), np.maximum(upper, estimate + room))
 
 
 def band(fit: Fit, x: Floats, reference: float | None = None) -> Interval:
@@ -48,9 +51,8 @@ def change(fit: Fit, a: float, b: float) -> tuple[Interval, float]:
     """The curve at b less that at a, and the p-value of no change."""
     (centre, spread), estimate = fit.truth.change(a, b), np.diff(fit.level(np.array([a, b])))
     below, above = spread.margins(fit.alpha / 2)
-    return Interval.around(estimate, centre - below, centre + above), float(
-        spread.pvalue(centre)[0]
-    )
+    interval = Interval.around(estimate, centre - below, centre + above, _ROOM * spread.se)
+    return interval, float(spread.pvalue(centre)[0])
 
 
 def plateaus(fit: Fit, tolerance: float) -> Floats:
@@ -102,7 +104,9 @@ def predictions(
     estimate = fit.level_or_nan(x) + effect
     mean, lower, upper = (
         fit.link.inverse(own) * exposure
-        for own in Interval.around(estimate, centre - below, centre + above)
+        for own in Interval.around(
+            estimate, centre - below, centre + above, _ROOM * np.sqrt(variance)
+        )
     )
     se = np.sqrt(variance) * fit.link.gain(estimate) * exposure
     table = {"mean": mean, "mean_se": se, "mean_ci_lower": lower, "mean_ci_upper": upper}

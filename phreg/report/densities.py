@@ -173,7 +173,16 @@ def density_panels(
             lower, upper = (modes + reach).clip(*limits[0]).T
             layers.append(Layer("intervals", p.VERMILION, lower, height, upper))
         layers.append(Layer("up", p.VERMILION, at, height))
-        return [Panel(title, sample.axes[0], "density", layers, limits[0])]
+        return [
+            Panel(
+                title,
+                sample.axes[0],
+                "density",
+                layers,
+                limits[0],
+                x_ticks=_clock(sample, domain, 0, limits),
+            )
+        ]
 
     names = [
         a.name + f" ({a.unit}s from {a.show(0, 1)})" if a.unit else a.name for a in sample.axes
@@ -187,7 +196,8 @@ def density_panels(
     for i, j in combinations(range(len(names)), 2):
         layers = [Layer("points", colour, own[:, i], own[:, j]) for colour, own in clouds.items()]
         layers += [*_contours(axes, density), Layer("up", p.VERMILION, modes[:, i], modes[:, j])]
-        panels.append(Panel(title * (j == 1), sample.axes[i], names[j], layers, *limits[[i, j]]))
+        panel = Panel(title * (j == 1), sample.axes[i], names[j], layers, *limits[[i, j]])
+        panels.append(replace(panel, x_ticks=_clock(sample, domain, i, limits)))
     return panels
 
 
@@ -201,6 +211,19 @@ def draw_density(panels: list[Panel], d: int) -> tuple[Figure, Axes]:
         ax.xaxis.label.set_visible(j == side)
         ax.yaxis.label.set_visible(i == 0)
     return figure, draw(panels[-1], figure.add_subplot(halves[1]))
+
+
+def _clock(sample: Sample, domain: Domain, k: int, limits: Floats) -> dict[float, str] | None:
+    """Ticks that name a circular column's own values, wherever it was cut."""
+    if not domain.circular[k] or sample.axes[k].unit:
+        return None
+    period, lowest = domain.length[k], domain.lower[k]
+    step = period / next((parts for parts in (8, 6, 7, 5) if period % parts == 0), 8)
+    at = step * np.arange(np.ceil(limits[k, 0] / step), limits[k, 1] / step)
+    turns = np.floor((at - lowest) / period + 1e-9)
+    return {
+        float(x): f"{own:z.4g}" for x, own in zip(at, (at - turns * period).round(9), strict=True)
+    }
 
 
 def _turned(view: Domain, axes: Sequence[Floats], density: Floats) -> tuple[list[Floats], Floats]:

@@ -88,10 +88,10 @@ gg_panels <- function(panels) {
         )
       },
       if (!first$y_ticks) ggplot2::scale_y_continuous(breaks = NULL),
-      if (length(first$x_levels)) {
-        ggplot2::scale_x_continuous(breaks = seq_along(first$x_levels), labels = first$x_levels)
+      if (length(first$x_ticks)) {
+        ggplot2::scale_x_continuous(breaks = c(first$x_ticks$at), labels = first$x_ticks$labels)
       },
-      if (isTRUE(first$log_y)) ggplot2::scale_y_log10(),
+      if (isTRUE(first$log_y)) ggplot2::scale_y_log10(labels = function(y) sprintf("%g", y)),
       ggplot2::coord_cartesian(c(first$x_limits), c(first$y_limits)),
       ggplot2::labs(subtitle = first$title, x = first$x_label, y = first$y_label)
     )

@@ -20,7 +20,7 @@ curve_axis <- function(x) {
   if (is.ordered(x)) list(kind = "level", class = "ordered", levels = levels(x)) else axis_of(x)
 }
 
-to_seconds <- function(x, axis, name) {
+to_seconds <- function(x, axis, name, role = "") {
   if (axis$kind == "time" && is.numeric(x)) {
     fail(name, " must hold dates, such as as.Date(\"1980-01-01\"), since the fit's variable does.")
   }
@@ -29,7 +29,7 @@ to_seconds <- function(x, axis, name) {
     POSIXct = as.double(as.POSIXct(if (inherits(x, "Date")) format(x) else x, tz = axis$zone)),
     difftime = span_in_seconds(x, axis),
     ordered = level_positions(x, axis$levels, name),
-    as_numbers(x, name)
+    as_numbers(x, name, role)
   )
 }
 
@@ -74,11 +74,11 @@ as_region <- function(region, fit, name = "region") {
   ends
 }
 
-as_numbers <- function(values, name) {
+as_numbers <- function(values, name, role = "") {
   if (NCOL(values) != 1) {
     fail(
       "'", name, "' has ", NCOL(values), " columns where one is needed. ",
-      "Give the curve a plain variable, and counts of successes as a proportion with weights."
+      if (role == "response") "For cbind(), add family = binomial." else "Give a plain variable."
     )
   }
   if (inherits(values, c("Date", "POSIXt", "difftime"))) {
@@ -86,7 +86,8 @@ as_numbers <- function(values, name) {
   }
   if (!is.numeric(values) && !all(is.na(values)) && !is.logical(values)) {
     cells <- as.list(enc2utf8(as.character(unique(stats::na.omit(values)))))
-    call_python("refuse_text", name = name, values = cells, is_factor = is.factor(values))
+    is_factor <- is.factor(values)
+    call_python("refuse_text", name = name, values = cells, is_factor = is_factor, role = role)
   }
   as.double(values)
 }

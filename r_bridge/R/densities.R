@@ -55,7 +55,9 @@ compare_bandwidths <- function(fit) {
   ask(current(fit), "compare")$table
 }
 
-fit_density <- function(model, x, data, call, env, bounds, period, ...) {
+fit_density <- function(model, x, data, call, env, bounds, period, ...,
+                        na.rm = TRUE) { # nolint: object_name_linter.
+  if (!na.rm) call$na.action <- quote(stats::na.fail)
   if (!inherits(x, "formula")) {
     data <- as_columns(x)
     x <- stats::as.formula("~.", env)
@@ -90,7 +92,7 @@ fit_density <- function(model, x, data, call, env, bounds, period, ...) {
   fit[c("modes", "barcode")] <- lapply(fit[c("modes", "barcode")], as_table, time_axis(axes))
   fit$n_modes <- nrow(fit$modes)
   fit$panels <- as_panels(fit$panels, time_axis(axes))
-  fit[c("format", "axes")] <- list(saved_format, axes)
+  fit[c("format", "axes", "call")] <- list(saved_format, axes, call)
   fit[c("terms", "model")] <- list(attr(frame, "terms"), frame)
   structure(fit, class = c(model, "phreg_density", "phreg_fit"))
 }

@@ -40,7 +40,7 @@ regression_data <- function(frame, family, event = event_of(frame, family)) {
   terms <- attr(frame, "terms")
   curve_name <- names(frame)[attr(terms, "curve")]
   axis <- curve_axis(frame[[curve_name]])
-  x <- to_seconds(frame[[curve_name]], axis, curve_name)
+  x <- to_seconds(frame[[curve_name]], axis, curve_name, "curve")
   outcome <- outcome_of(frame, family, event)
   absorbed <- absorbed_labels(frame)
   variables <- frame[seq_len(nrow(attr(terms, "factors")))][-1]
@@ -57,6 +57,7 @@ regression_data <- function(frame, family, event = event_of(frame, family)) {
       absorb = lapply(absorbed, function(labels) pad(as.double(factor(labels)))),
       bending = as.list(call_python("bending", owners = owners)),
       response = paste0(names(frame)[1], event$words),
+      adjusted = as.list(unique(unlist(lapply(unlist(owners, FALSE), `[[`, "variables")))),
       names = c(curve_name, colnames(covariates)),
       columns = lapply(c(list(x), columns_of(covariates)), pad),
       kind = axis$kind,
@@ -95,6 +96,9 @@ new_frame <- function(fit, newdata) {
     stats::model.frame(terms, newdata, na.action = stats::na.pass, xlev = fit$xlevels),
     terms, newdata, environment(terms)
   )
+  for (name in intersect(names(frame), names(Filter(is.numeric, fit$model)))) {
+    if (NCOL(frame[[name]]) == 1) frame[[name]] <- as_numbers(frame[[name]], name)
+  }
   for (name in names(fit$extras)) {
     if (length(needed <- all.vars(fit$extras[[name]])) && all(needed %in% names(newdata))) {
       frame[[name]] <- eval(fit$extras[[name]], newdata, environment(terms))

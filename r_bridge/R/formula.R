@@ -72,6 +72,7 @@ model_frame <- function(call, terms, data) {
   frame <- naming_columns(eval(call, env), terms, data, env)
   if (!nrow(frame)) {
     call$na.action <- stats::na.pass
+    call$subset <- NULL
     empty <- names(Filter(function(column) length(column) && all(is.na(column)), eval(call, env)))
     if (length(empty)) fail("'", empty[1], "' is missing in every row. Leave that column out.")
     fail("No row is complete and in the subset. A fit needs at least 8.")

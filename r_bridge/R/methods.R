@@ -129,6 +129,9 @@ confint.ph_regression <- function(object, parm = object$coefficients$term,
   object <- current(object)
   if (!isTRUE(level > 0 && level < 1)) fail("level must lie between 0 and 1, such as 0.95.")
   table <- object$coefficients
+  if (is.character(parm) && length(absent <- setdiff(parm, table$term))) {
+    fail("'", absent[1], "' has no coefficient. For the curve, use change() or curve_band().")
+  }
   margin <- stats::qt((1 + level) / 2, object$record$coefficients$df) * table$std_error
   limits <- cbind(lower = table$estimate - margin, upper = table$estimate + margin)
   `rownames<-`(limits, table$term)[parm, , drop = FALSE]
@@ -157,7 +160,10 @@ with_curve_first <- function(terms, curve, smooth) {
 update.phreg_fit <- function(object, formula., ...) { # nolint: object_name_linter.
   call <- match.call()
   call[[1]] <- quote(stats::update.default)
-  if (!missing(formula.) && !is.null(curve <- attr(current(object)$terms, "curve"))) {
+  if (!missing(formula.) && inherits(object, "phreg_density")) {
+    call$x <- stats::update(stats::formula(object), formula.)
+    call$formula. <- NULL
+  } else if (!missing(formula.) && !is.null(curve <- attr(current(object)$terms, "curve"))) {
     formula. <- stats::as.formula(formula.) # nolint: object_name_linter.
     terms <- plain_terms(stats::update(stats::formula(object), formula.), NULL)
     curve <- match(marked_labels(object$terms, NULL)[curve], marked_labels(terms, NULL))

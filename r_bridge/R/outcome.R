@@ -56,7 +56,7 @@ outcome_of <- function(frame, family, event) {
   } else if (!is.null(event)) {
     y <- y != event$failure
   }
-  c(list(y = as_numbers(y, names(frame)[1])), outcome)
+  c(list(y = as_numbers(y, names(frame)[1], "response")), outcome)
 }
 
 exposure_of <- function(frame) {

@@ -109,9 +109,11 @@ limits_of <- function(panels, side) {
 }
 
 draw_panels <- function(panels, layout, shared = FALSE) {
+  plain_numbers <- options(scipen = 3)
+  on.exit(options(plain_numbers))
   if (length(panels) > 1) {
     old <- graphics::par(mfrow = layout, mar = c(4, 4, 3 - shared, 1))
-    on.exit(graphics::par(old))
+    on.exit(graphics::par(old), add = TRUE)
   }
   for (panel in panels) {
     extent <- if (shared) panels else list(panel)
@@ -119,9 +121,9 @@ draw_panels <- function(panels, layout, shared = FALSE) {
       limits_of(extent, "x"), limits_of(extent, "y"),
       type = "n", bty = "l", xlab = panel$x_label, ylab = panel$y_label,
       log = if (isTRUE(panel$log_y)) "y" else "", yaxt = if (panel$y_ticks) "s" else "n",
-      xaxt = if (length(panel$x_levels)) "n" else "s"
+      xaxt = if (length(panel$x_ticks)) "n" else "s"
     )
-    if (length(panel$x_levels)) graphics::axis(1, seq_along(panel$x_levels), panel$x_levels)
+    if (length(panel$x_ticks)) graphics::axis(1, panel$x_ticks$at, panel$x_ticks$labels)
     graphics::title(panel$title, adj = 0, cex.main = 1, line = 1.6 - shared)
     for (layer in panel$layers) draw_layer(layer$mark, layer$table, layer$colour)
     keys <- legend_keys(panel$layers)

@@ -59,11 +59,20 @@ as_panels <- function(plain, axis = NULL) {
 }
 
 named_options <- function(...) {
-  options <- list(...)
-  if (length(options) && (is.null(names(options)) || !all(nzchar(names(options))))) {
+  names <- ...names()
+  if (...length() && (is.null(names) || !all(nzchar(names)))) {
     fail("Options need names, as in alpha = 0.01.")
   }
-  options
+  # An option that is a column cannot be evaluated here, and is most likely a misspelt argument.
+  value <- function(k, ...) {
+    tryCatch(...elt(k), error = function(error) {
+      fail(
+        "Cannot use ", names[k], ": ", conditionMessage(error), ". The arguments that name ",
+        "columns include weights, groups, time, absorb and exposure; write them in full."
+      )
+    })
+  }
+  stats::setNames(lapply(seq_len(...length()), function(k) value(k, ...)), names)
 }
 
 no_dots <- function(...) {

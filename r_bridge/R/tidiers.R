@@ -13,13 +13,15 @@ generics::augment
 #' Fits as data frames
 #'
 #' @param x A fit, or a verdict.
-#' @param type `"shape"` for the peaks, valleys and stretches of evidence; `"coefficients"` for the
-#'   covariates; `"curve"` or `"derivative"` for that with its simultaneous band. For a
+#' @param type `"shape"` for the peaks, valleys and stretches of evidence, which may overlap
+#'   where the summary clips them at the turns; `"coefficients"` for the covariates;
+#'   `"curve"` or `"derivative"` for that with its simultaneous band. For a
 #'   comparison, `"test"` says whether the curves are equal, and whether they are parallel.
 #' @param conf.int,conf.level Whether coefficients come with their intervals, and at what level.
 #' @param exponentiate Give the coefficients as odds, rate or hazard ratios.
 #' @param data The data that was fitted; by default the model frame.
 #' @param newdata New rows to predict for.
+#' @param type.predict The scale of `.fitted`: `"response"` or `"link"`.
 #' @param se_fit,interval Add `.se.fit`, and `.lower` and `.upper` as in [predict.ph_regression()].
 #' @param ... Not used.
 #' @return A data frame. `glance()` has one row, or one a group. `augment()` adds `.fitted` and
@@ -90,12 +92,14 @@ glance.ph_regression <- function(x, ...) {
 #' @rdname tidy.ph_regression
 #' @export
 augment.ph_regression <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
-                                  interval = c("none", "confidence", "prediction"), ...) {
+                                  interval = c("none", "confidence", "prediction"),
+                                  conf.level = 1 - x$alpha, # nolint: object_name_linter.
+                                  type.predict = "response", ...) { # nolint: object_name_linter.
   no_dots(...)
   x <- current(x)
   interval <- match.arg(interval)
   every_row <- replace(x, "na.action", list(NULL))
-  predicted <- stats::predict(every_row, newdata, interval = interval, se.fit = se_fit)
+  predicted <- stats::predict(every_row, newdata, type.predict, interval, conf.level, se_fit)
   fit <- as.matrix(if (se_fit) predicted$fit else predicted)
   columns <- stats::setNames(columns_of(fit), c(".fitted", ".lower", ".upper")[seq_len(ncol(fit))])
   if (se_fit) columns$.se.fit <- predicted$se.fit

@@ -36,7 +36,7 @@ upgrade <- function(fit) {
   } else {
     fit$record <- old_density_record(old_values(fit$state))
     fit$panels <- old_density_panels(fit)
-    fit$axes <- lapply(fit$model, axis_of)
+    fit[c("axes", "call")] <- list(lapply(fit$model, axis_of), NULL)
   }
   fit[c("state", "points", "turn_heights", "slope_name", "grid", "limits")] <- NULL
   fit$format <- 2L
@@ -78,7 +78,8 @@ old_curve_record <- function(state) {
   names(rows)[4:5] <- c("weight", "cluster")
   record <- list(
     model = "regression", alpha = state$alpha, response = data$response, variable = variable,
-    rows = Filter(Negate(is.null), rows), n_dropped = data$n_dropped, family = "gaussian"
+    rows = Filter(Negate(is.null), rows), n_dropped = data$n_dropped, family = "gaussian",
+    adjusted_for = list()
   )
   effects <- function(centre, weights) {
     list(centre = centre, weights = weights, offset = 0, bent = list(), absorbed = list())

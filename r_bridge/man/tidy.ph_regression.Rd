@@ -31,6 +31,8 @@
   newdata = NULL,
   se_fit = FALSE,
   interval = c("none", "confidence", "prediction"),
+  conf.level = 1 - x$alpha,
+  type.predict = "response",
   ...
 )
 
@@ -53,8 +55,9 @@
 \arguments{
 \item{x}{A fit, or a verdict.}
 
-\item{type}{\code{"shape"} for the peaks, valleys and stretches of evidence; \code{"coefficients"} for the
-covariates; \code{"curve"} or \code{"derivative"} for that with its simultaneous band. For a
+\item{type}{\code{"shape"} for the peaks, valleys and stretches of evidence, which may overlap
+where the summary clips them at the turns; \code{"coefficients"} for the covariates;
+\code{"curve"} or \code{"derivative"} for that with its simultaneous band. For a
 comparison, \code{"test"} says whether the curves are equal, and whether they are parallel.}
 
 \item{conf.int, conf.level}{Whether coefficients come with their intervals, and at what level.}
@@ -68,6 +71,8 @@ comparison, \code{"test"} says whether the curves are equal, and whether they ar
 \item{newdata}{New rows to predict for.}
 
 \item{se_fit, interval}{Add \code{.se.fit}, and \code{.lower} and \code{.upper} as in \code{\link[=predict.ph_regression]{predict.ph_regression()}}.}
+
+\item{type.predict}{The scale of \code{.fitted}: \code{"response"} or \code{"link"}.}
 }
 \value{
 A data frame. \code{glance()} has one row, or one a group. \code{augment()} adds \code{.fitted} and

@@ -60,9 +60,8 @@ def state_turns(signs: list[int]) -> str:
 
 def _adjusted(fit: Fit) -> str:
     data = fit.data
-    names = [*data.covariate_names, *(factor.name for factor in data.absorbed)]
-    plain = len(names) <= 3 and not any("[" in name for name in names)
-    return f"Adjusted for {listed(names) if plain else 'the covariates'}, " * bool(names)
+    names = [*data.adjusted_for, *(factor.name for factor in data.absorbed)]
+    return f"Adjusted for {listed(names) if len(names) <= 4 else 'the covariates'}, " * bool(names)
 
 
 def _without_turns(fit: Fit, legs: list[Stretch]) -> str:
@@ -88,14 +87,18 @@ def _extremes(fit: Fit) -> str:
 
 
 def _ends(fit: Fit, legs: list[Stretch]) -> tuple[float, float]:
-    """The 5th and 95th percentiles of x, or further out if the outermost evidence lies there."""
+    """x's 5th and 95th percentiles, or further out if an outer leg's best evidence lies there."""
     x, runs = fit.data.x, [list(run) for _, run in groupby(legs, lambda leg: leg.sign)]
-    before = np.mean(x <= runs[0][-1].upper) if legs else 1
-    after = np.mean(x >= runs[-1][0].lower) if legs else 1
+    before = np.mean(x <= min(runs[0][::-1], key=_weakness).upper) if legs else 1
+    after = np.mean(x >= min(runs[-1], key=_weakness).lower) if legs else 1
     shares = min(0.05, before / 2), 1 - min(0.05, after / 2)
     start, end = np.quantile(x, shares, method="nearest")
     inside = start < end and all(start < turn.location < end for turn in fit.all_turns)
     return (start, end) if inside else fit.extent
+
+
+def _weakness(leg: Stretch) -> float:
+    return max(leg.pvalue, 0.001)
 
 
 def _size(fit: Fit, a: float, b: float, labelled: bool) -> str:

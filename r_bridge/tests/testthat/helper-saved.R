@@ -45,3 +45,29 @@ kde_answers <- function(fit) {
     )
   }
 }
+
+# Likewise for format-2.rds.
+format_2_answers <- function(fit) {
+  if (inherits(fit, "curve_comparison")) {
+    gap <- difference(fit, names(fit$fits)[1], names(fit$fits)[2])
+    return(c(table_answers(fit), list(test = tidy(fit, "test"), gap = curve_band(gap))))
+  }
+  if (inherits(fit, "curve_difference")) {
+    return(list(tidy(fit), curve_band(fit, at = fit$band$x[3:5]), peak_shift(fit)))
+  }
+  if (inherits(fit, "phreg_density")) {
+    return(c(table_answers(fit), list(barcode = barcode(fit), augment = augment(fit))))
+  }
+  x <- sort(fit$model[[fit$curve_name]])[round(c(0.1, 0.5, 0.9) * nobs(fit))]
+  c(table_answers(fit), list(
+    monotonicity = monotonicity(fit, x[1:2]),
+    convexity = convexity(fit, x[2:3]),
+    modality = modality(fit, x[-2]),
+    certified = barcode(fit, x[-2], certified = TRUE),
+    band = curve_band(fit, x, x[2]),
+    change = change(fit, x[1], x[2]),
+    inflections = inflections(fit),
+    predicted = predict(fit, interval = "confidence")[1:9, ],
+    vcov = vcov(fit)
+  ))
+}

@@ -21,6 +21,8 @@ test_that("update() keeps the curve", {
   expect_equal(formula(update(fit, . ~ . + s(w))), y ~ s(x) + z + s(w), ignore_attr = TRUE)
   expect_equal(update(fit, y ~ z + x)$curve_name, "z")
   expect_equal(update(fit, . ~ . - z, alpha = 0.1)$alpha, 0.1)
+  modes <- density_modes(~ x + z, d, na.rm = TRUE)
+  expect_equal(tidy(update(modes, ~ . - z)), tidy(density_modes(~x, d)))
   groups <- update(compare_curves(y ~ z + s(x), d, g), . ~ w + .)
   expect_equal(groups$fits$a$curve_name, "x")
 })
@@ -112,6 +114,15 @@ test_that("errors name the cause, with advice for R", {
   expect_error(ph_regression(y ~ x, d, groups = G), "Did you mean 'g'")
   expect_error(ph_regression(y ~ x + offset(z), d), 'offset.*family = "poisson"')
   expect_error(conf_set(ph_regression(y ~ x, d), "hoeffding"), "bounds = c\\(lo, hi\\)")
+  expect_error(ph_regression(y ~ g + x, d), "first term is the curve")
+  expect_error(ph_regression(g ~ x, d, family = binomial), "just two")
+  expect_error(ph_regression(y ~ x, d, cluster = g), "Cannot use cluster.*groups")
+  expect_error(ph_regression(y ~ x, d, subset = z > NA), "subset")
+  expect_error(density_modes(d$x, bw = 3), "Unknown option 'bw'")
+  fit <- ph_regression(y ~ x + z + g, d)
+  expect_match(toString(summary(fit)$text), "Adjusted for z and g,")
+  expect_error(predict(fit, transform(d, z = format(z))), "'z' holds text")
+  expect_error(confint(fit, "x"), "change")
   expect_error(ph_regression(y ~ x + factor(z):factor(w), d), "limit is 500")
 })
 
@@ -128,8 +139,8 @@ test_that("a table that was saved otherwise gives the same fit, or names the cau
 
 test_that("geom_smooth() draws the curve with its simultaneous band", {
   smooth <- function(...) {
-    ggplot2::layer_data(ggplot2::ggplot(hill, ggplot2::aes(x, y)) +
-      ggplot2::geom_smooth(method = ph_regression, formula = y ~ x, ...))
+    layer <- ggplot2::geom_smooth(method = ph_regression, formula = y ~ x, ...)
+    ggplot2::layer_data(ggplot2::ggplot(hill, ggplot2::aes(x, y)) + layer)
   }
   band <- curve_band(ph_regression(y ~ x, hill), smooth()$x)
   expect_equal(numbers(smooth()[c("y", "ymin", "ymax")]), numbers(band[-1]))

@@ -1,4 +1,4 @@
-# The format-1 files hold fits that were saved in format 1. They must never be regenerated.
+# The format files hold fits that were saved in that format. They must never be regenerated.
 saved <- readRDS(test_path("format-1.rds"))
 
 test_that("a curve saved in format 1 works whole", {
@@ -43,6 +43,16 @@ for (kind in names(kinds)) {
     fit <- kinds[[kind]]$fit
     expect_equal(as_before(saved_answers(fit), before), before)
     expect_output(print(fit), class(fit)[1])
+    expect_draws(fit)
+  })
+}
+
+second <- readRDS(test_path("format-2.rds"))
+for (kind in names(second)) {
+  test_that(paste("format 2 gives the answers that it gave:", kind), {
+    fit <- second[[kind]]$fit
+    before <- second[[kind]]$answers
+    expect_equal(as_before(format_2_answers(fit), before), before, tolerance = 1e-4)
     expect_draws(fit)
   })
 }
