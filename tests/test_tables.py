@@ -100,6 +100,11 @@ def test_labels_that_differ_in_blanks_are_shown(data):
             attempt()
 
 
+def test_labels_that_only_look_alike_are_refused(data):
+    with pytest.raises(ValueError, match="accent"):
+        fit("y ~ x + g", data.assign(g=["\u00e9", "e\u0301"] * 150))
+
+
 @pytest.mark.parametrize("formula", ["y ~ v", "y ~ x + v", "v ~ x", "y ~ log(v)"])
 @pytest.mark.parametrize("bad", ["n/a", "1,5", "<0.1"])
 def test_the_bad_cell_is_quoted(formula, bad, data):

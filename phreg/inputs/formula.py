@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import builtins
-import keyword
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,19 +21,14 @@ from phreg._arrays import Floats
 from phreg.inputs.columns import as_column, as_floats, normalise, select
 from phreg.inputs.limits import check_covariates
 from phreg.inputs.roles import Piece
+from phreg.inputs.scanner import Scanner
 from phreg.inputs.text import check_labels
 from phreg.inputs.transforms import FUNCTIONS
 
 Term = tuple[str, ...]
 Columns = Mapping[str, pd.Series]
 
-_STRING = r"""(?:"[^"]*"|'[^']*')"""
-_TOKEN = re.compile(
-    rf"`(?P<ticked>[^`]+)`|\bQ\(\s*(?P<quoted>{_STRING})\s*\)|{_STRING}"
-    r"|(?<![\w.])(?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?|\^"
-)
 _SLOT = re.compile(r"_column\d+_")
-_FACTOR_CALL = re.compile(r"\b(?:C|factor)\(\s*$")
 
 
 def caller_names() -> dict[str, Any]:
@@ -65,8 +57,8 @@ class Formula:
         """Parse a formula about the columns of `frame`; other names are looked up in `names`."""
         if not isinstance(text, str) or "~" not in text:
             raise ValueError(f"The formula must be text with a '~', as in 'y ~ x', not {text!r}.")
-        scanner = _Scanner(frame, names)
-        code = _TOKEN.sub(scanner.replace, text)
+        scanner = Scanner(frame, names)
+        code = scanner.code_of(text)
         slots = {slot: column for (column, _), slot in scanner.slots.items()}
         if re.search(r"\boffset\(", code):
             raise ValueError(
@@ -194,54 +186,6 @@ class Formula:
 
 def _unpickle(fields: bytes) -> Formula:
     return Formula(**cloudpickle.loads(fields))
-
-
-class _Scanner:
-    """Swaps column names for slots, and notes which of the caller's names are used."""
-
-    def __init__(self, frame: pd.DataFrame, names: Mapping[str, Any]) -> None:
-        self.frame, self.names = frame, names
-        self.columns = {str(name): name for name in frame.columns.tolist()}
-        self.slots: dict[tuple[Any, bool], str] = {}
-        self.used: dict[str, Any] = {}
-
-    def replace(self, token: re.Match[str]) -> str:
-        if token[0] == "^":
-            return "**"
-        if token["ticked"] or token["quoted"]:
-            return self._slot(token["ticked"] or ast.literal_eval(token["quoted"]), token)
-        name = token["name"]
-        if name is None:
-            return token[0]
-        if name in self.columns and not token["use"]:
-            return self._slot(name, token)
-        root, dot, rest = token[0].partition(".")
-        if dot and root in self.columns and root not in ("np", "pd"):
-            return f"{self._slot(root, token, whole=False)}.{rest}"
-        root = name.partition(".")[0]
-        value = self.names.get(root)
-        # A per-row variable outside the data would fall out of step when rows are dropped.
-        per_row = isinstance(value, np.ndarray | pd.Series) and np.size(value) == len(self.frame)
-        hides_function = token["use"] and not dot and not callable(value)
-        if root in self.names and not (per_row or hides_function):
-            self.used[root] = value
-        elif not (token["use"] or root in FUNCTIONS or keyword.iskeyword(root)):
-            self._refuse_unknown(name, token.string)
-        return token[0]
-
-    def _refuse_unknown(self, name: str, text: str) -> None:
-        """Only a lambda or a comprehension can bind a name, and only a call can use a builtin."""
-        as_argument = hasattr(builtins, name.partition(".")[0]) and f"{name})" in text
-        if not (as_argument or re.search(r"\b(lambda|for)\b", text)):
-            select(self.frame, name)
-
-    def _slot(self, name: str, token: re.Match[str], *, whole: bool = True) -> str:
-        column = self.columns.get(name, name)
-        if name not in self.columns:
-            select(self.frame, name)
-        as_label = whole and _FACTOR_CALL.search(token.string[: token.start()]) is not None
-        as_label &= token.string[token.end() :].lstrip()[:1] in ",)"
-        return self.slots.setdefault((column, as_label), f"_column{len(self.slots)}_")
 
 
 @lru_cache(maxsize=64)

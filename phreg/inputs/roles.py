@@ -11,7 +11,7 @@ STRAIGHT, MAY_BEND, ALWAYS_BENDS = range(3)
 
 _CLUSTERS = "Pass the clusters as groups=."
 _REFUSED_CALLS = {
-    "te|ti|t2": "Surfaces are not covered. Give each variable its own s().",
+    r"(te|ti|t2)(?=\([^(]*$)": "Surfaces are not covered. Give each variable its own s().",
     "strata": "Strata are not covered. Add the factor as a covariate, or use compare_curves().",
     "cluster|frailty": _CLUSTERS,
     "tt": "Effects that change with time are not covered. Split the rows into periods.",

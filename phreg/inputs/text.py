@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -44,10 +45,11 @@ def check_labels(name: Any, levels: pd.Index, *, may_be_numbers: bool = True) ->
         return
     seen: dict[str, str] = {}
     for label in levels:
-        if isinstance(label, str) and seen.setdefault(" ".join(label.split()), label) != label:
+        key = normalize("NFC", " ".join(str(label).split()))
+        if isinstance(label, str) and seen.setdefault(key, label) != label:
             raise ValueError(
-                f"{name!r} has the labels {seen[' '.join(label.split())]!r} and {label!r}, which "
-                "differ only in blanks. Trim them with .str.strip(), or rename one."
+                f"{name!r} has the labels {seen[key]!r} and {label!r}, which differ only in blanks "
+                "or in how an accent is stored. Trim them with .str.strip(), or rename one."
             )
     if not may_be_numbers and _nearly_number(levels.to_series().astype(str)).mean() > 0.5:
         raise ValueError(
