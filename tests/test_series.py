@@ -134,3 +134,8 @@ def test_bad_time_is_refused(pair):
         PHRegression.from_formula("y ~ x", pair, time="t", groups="t")
     with pytest.raises(ValueError, match="at least 8 distinct"):
         PHRegression(pair["y"], pair["t"] % 5).fit(cov_type="serial")
+
+
+def test_a_walks_heavy_steps_are_no_slope(rng):
+    fits = [PHRegression(rng.standard_t(3, 300).cumsum(), np.arange(300)).fit() for _ in range(40)]
+    assert sum(fit.monotonicity().pvalue <= 0.05 for fit in fits) <= 4

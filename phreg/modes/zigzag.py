@@ -27,6 +27,7 @@ _ON_A_SHELF = 4.0  # times the square of its share of the rows, added to the thr
 # The table is read at these multiples of alpha, since from a few hundred uniform rows on the test
 # for a shelf overturns one error in five.
 _MARGIN_SIZES, _MARGINS = np.log([30, 300]), (0.85, 1.25)
+_SURER = 12.0  # added to the threshold; set by the coverage of the intervals
 _TAIL_LEVEL = 0.8  # of the density between the quartiles
 _POOLED_KNOTS = 25
 
@@ -129,6 +130,14 @@ def peaks_and_valleys(windows: Windows, alpha: float, knots_a_turn: int = 0) -> 
         lower, upper = shelf.bounds(critical + _ON_A_SHELF * (shelf.size / windows.rows) ** 2)
         wider = np.minimum(lower, bounds[0]), np.maximum(upper, bounds[1])
         cut, found = _proved(windows, wider, knots_a_turn)
+    # A narrow window may be the best by luck. A mode is described by a surer one around it.
+    surer, first, last = windows.bounds(critical + _SURER)[0], windows.first, windows.last
+    starts = [last[cut[0]] if cut else 0, *last[found[1::2]]]
+    stops = [*first[found[1::2]], first[cut[0]] + knots_a_turn if cut else last[-1]]
+    for k, start, stop in zip(range(0, len(found), 2), starts, stops, strict=True):
+        around = (first >= start) & (first <= first[found[k]]) & (last >= last[found[k]])
+        best = int(np.where(around & (last <= stop), surer, -1).argmax())
+        found[k] = best if surer[best] > surer[found[k]] else found[k]
     return cut + found
 
 

@@ -10,10 +10,12 @@ import numpy as np
 from scipy.fft import fft, idct, next_fast_len, rfft
 
 from phreg._arrays import Floats
-from phreg.regression.noise.spectrum import Whittle, candidates, frequencies
+from phreg.regression.noise.spectrum import Whittle, candidates, frequencies, is_walk
 
 _MOST_FEATURES = 12
 _FEWEST_CYCLES = 3.5  # fewer are a smooth signal already
+# Heavy-tailed noise has narrow bursts of its own, so those must gain this many times more.
+_BURST = 8
 
 
 def without_features(values: Floats) -> Whittle:
@@ -29,6 +31,8 @@ def without_features(values: Floats) -> Whittle:
             more = np.vstack((columns, feature))
             if score > 0.8 * cost and len(more) <= n / 3:
                 trial = Whittle.fit(values, more, spectra, fit.spectrum)
+                if search is _step and is_walk(trial.spectrum):  # then it is one large innovation
+                    cost *= 1 + _BURST
                 trials.append((trial.evidence - cost, trial, more))
         _, best, columns = max(trials, key=lambda trial: trial[0])
         if best is fit:
@@ -67,8 +71,7 @@ def _bump(filtered: Floats, spectrum: Floats) -> tuple[float, float, Floats]:
     # The transform mirrors the ends, so a bump there overlaps its own image.
     variance = shares.sum(axis=1, keepdims=True) + fft(shares, 2 * n).real[:, 1::2]
     score = idct(filtered * gain, norm="ortho") ** 2 / variance
-    # Heavy-tailed noise has narrow bursts of its own, so those must gain far more.
-    cost = _cost(n / widths.clip(1), 3) * (1 + 8 / widths.clip(1))
+    cost = _cost(n / widths.clip(1), 3) * (1 + _BURST / widths.clip(1))
     k, centre = np.unravel_index((score / cost[:, None]).argmax(), score.shape)
     u = np.clip((np.arange(n) - centre) / (widths[k] or 0.01), -10, 10)
     return score[k, centre], cost[k], np.exp(-(u**2) / 2) * u ** np.arange(3 if k else 1)[:, None]

@@ -16,7 +16,7 @@ from phreg.regression.noise.base import (
     quadratic_forms,
     satterthwaite,
 )
-from phreg.regression.noise.spectrum import Whittle, frequencies
+from phreg.regression.noise.spectrum import Whittle, frequencies, is_walk
 from phreg.regression.prepare.adjustment import Adjustment
 from phreg.smoothing.cells import Cells, Rows
 
@@ -62,6 +62,9 @@ class SharedNoise(Noise):
 
         loads = cluster_table(cells, terms.of_row, terms.load).toarray()
         self._shared = self._covariance_of(loads)
+        if is_walk(spectrum):  # the steps' own squares guard against heavy tails
+            after = loads[:, :0:-1].cumsum(axis=1)[:, ::-1] * np.diff(idct(residual, norm="ortho"))
+            self.sandwich = after @ after.T
         self.covariance = self._shared + np.diag(self._own_share * base.covariance)
         self.df = np.ones(len(cells))
         self.pooled_df = loads @ count / loads.sum(axis=1) * self._free / n

@@ -124,6 +124,12 @@ class Whittle:
         return "robust" if rather_alone else cov_type, spectra.unbanded(cautious, n)
 
 
+def is_walk(spectrum: Floats) -> bool:
+    """Whether it keeps up at least half of a random walk's rise towards the slowest waves."""
+    walk = 1 / np.sin(frequencies(len(spectrum))[2:] / 2) ** 2
+    return bool((spectrum[2:] > walk * spectrum[-1] / 2).all())
+
+
 def frequencies(n: int) -> Floats:
     """Those of the cosine transform, in radians a step."""
     return np.pi * np.arange(n) / n
