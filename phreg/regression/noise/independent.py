@@ -31,7 +31,7 @@ class IndependentNoise(RowNoise):
 
     def __init__(self, rows: Rows, cells: Cells, spent: Spent) -> None:
         precise = with_real_precision(rows, cells)
-        squares, df, _ = squared_residuals(precise)
+        squares, df = squared_residuals(precise)[:2]
         kept_share = max(1 - spent.rows, 0.01)
         self.precise, self.cells = precise, cells
         self._total = cells.total(squares) / kept_share
