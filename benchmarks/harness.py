@@ -42,6 +42,14 @@ def save(name: str, table: str) -> None:
     page.write_text(text, encoding="utf-8")
 
 
+def load(name: str) -> pd.DataFrame:
+    """A saved table, as text, by its first column."""
+    page = (DOCS / "measurements.md").read_text(encoding="utf-8")
+    lines = page.split(f"<!-- {name} -->\n\n")[1].split("\n\n")[0].splitlines()
+    header, _, *rows = (line[2:-2].split(" | ") for line in lines)
+    return pd.DataFrame(rows, columns=header).set_index(header[0])
+
+
 def generator(name: str, run: int) -> np.random.Generator:
     """The random numbers of one run of one scenario."""
     return np.random.default_rng([crc32(name.encode()), run])

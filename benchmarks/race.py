@@ -12,7 +12,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from curves import NULLS, SIGNALS, Curve
-from harness import DOCS, generator, in_new_process, main, peak_megabytes, repeat, seconds, with_r
+from harness import (
+    DOCS,
+    generator,
+    in_new_process,
+    load,
+    main,
+    peak_megabytes,
+    repeat,
+    seconds,
+    with_r,
+)
 from joblib import Parallel, delayed
 from regression import Row, all_verdicts, finds, timing_data
 from tqdm import tqdm
@@ -41,7 +51,6 @@ TIMED_IN_R = {
 MOST_ROWS = {"gam, REML": 10**4, "gam, GCV": 10**5, "bam": 10**6, "SiZer": 10**3}
 COLOURS = {"phreg": BLUE, "mgcv": ORANGE, "mgcv, adaptive": SKY, "binsreg": PURPLE, "SiZer": GREY}
 FALSE_CLAIM_CASES = [NULLS[k] for k in (2, 4, 6, 7, 15)]
-MEASURED: dict[str, pd.DataFrame] = {}
 
 
 def judge(
@@ -113,7 +122,7 @@ def contest(name: str, curves: list[Curve], scale: float) -> list[Row]:
             outcomes = Parallel(2)(delayed(mgcv_trials)(smooth, curve, own) for own in halves)
             rows[curve.key][tool] = np.concatenate(outcomes).mean()
         rows[curve.key] |= zip([*BINSREG, "SiZer", "SiZer, one row"], others, strict=True)
-    MEASURED[name] = shares = pd.DataFrame(rows).T
+    shares = pd.DataFrame(rows).T
     shown = shares.map(lambda share: "no such test" if np.isnan(share) else f"{share:.0%}")
     if name == "power":
         shown.insert(0, "To find", [curve.goal for curve in curves])
@@ -131,7 +140,7 @@ def python_cost(tool: str, n: int, repeats: int) -> tuple[float, float]:
 
 
 def cost(scale: float) -> list[Row]:
-    rows, times = [], {}
+    rows = []
     for n, repeats in {10**3: 100, 10**4: 30, 10**5: 9, 10**6: 5}.items():
         costs = {
             tool: in_new_process(partial(python_cost, tool, n, repeats))
@@ -143,11 +152,8 @@ def cost(scale: float) -> list[Row]:
                     "peers.R", timing_data(n), "time", call, 1 if tool == "SiZer" else repeats
                 )
                 costs[tool] = tuple(map(float, printed.split()))
-        times[n] = {tool: own[0] for tool, own in costs.items()}
-        times[n]["mgcv"] = min(times[n].get(tool, np.inf) for tool in ("gam, GCV", "bam"))
         shown = {k: f"{1000 * t:,.1f} ms, {mb:,.0f} MB" for k, (t, mb) in costs.items() if t > 0}
         rows.append({"n": f"{n:,}"} | shown)
-    MEASURED["cost"] = pd.DataFrame(times).T[["phreg", "mgcv", "binsreg", "SiZer"]]
     return rows
 
 
@@ -163,20 +169,30 @@ def imports(scale: float) -> list[Row]:
     ]
 
 
+def numbers(name: str) -> pd.DataFrame:
+    """The first number in each cell of a saved table."""
+    cells = load(f"race_{name}")
+    return cells.apply(lambda own: own.str.replace(",", "").str.extract(r"([\d.]+)")[0]).astype(
+        float
+    )
+
+
 def draw() -> None:
     figure, (errors, power, speed) = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
     for ax, name, title in (
         (errors, "errors", "False claims (%); 5 is promised"),
         (power, "power", "Power (%)"),
     ):
-        shares = 100 * MEASURED[name][list(COLOURS)].rename(
+        shares = numbers(name)[list(COLOURS)].rename(
             index=lambda key: key.replace(", n =", "\nn =")
         )
         shares.plot.barh(ax=ax, color=COLOURS, width=0.8, legend=False, fontsize=8, xlim=(0, 100))
         ax.invert_yaxis()
         ax.set_title(title, loc="left")
     errors.axvline(5, color="black", ls="--", lw=0.8)
-    MEASURED["cost"].plot(
+    times = numbers("cost").rename(index=lambda n: int(n.replace(",", ""))) / 1000
+    times["mgcv"] = times[["gam, GCV", "bam"]].min(axis=1)
+    times[["phreg", "mgcv", "binsreg", "SiZer"]].plot(
         ax=speed, color=COLOURS, marker="o", loglog=True, xlabel="rows", legend=False
     )
     figure.legend(
@@ -195,5 +211,5 @@ if __name__ == "__main__":
         "race_cost": cost,
         "race_imports": imports,
     }
-    if main(__doc__, parts) and len(MEASURED) == 3:
+    if main(__doc__, parts):
         draw()

@@ -11,6 +11,7 @@ from phreg.smoothing.tally import Tally
 from phreg.smoothing.ties import heaping_period, rounding_cells
 
 _KNOTS_PER_FOURTH_ROOT = 32
+_CHANCE_TIES = 1e-5  # of the values: ties this small lie far within a knot's rows
 _KERNEL_EDGES = np.linspace(-4, 4, 97)
 
 
@@ -29,7 +30,7 @@ class Profile:
     @classmethod
     def of(cls, tally: Tally) -> Profile:
         values, tied = tally.values[:, 0], tally.count > 1
-        if not tied.any():
+        if tally.count.max() <= max(1, _CHANCE_TIES * len(values)):
             totals = (own.cumsum() - own / 2 for own in (tally.mass, tally.variance))
             return cls(values, next(totals), next(totals), 0.0)
         lower, width = rounding_cells(values, tally.count)
@@ -84,9 +85,9 @@ class Profile:
         apart = x > np.maximum.accumulate(np.r_[-np.inf, x[:-1]]) + 1e-9 * period
         return Profile(x[apart], mass[apart], variance[apart], self.step)
 
-    def thinned(self) -> Profile:
+    def thinned(self, detail: int = 1) -> Profile:
         """Knots evenly spaced in mass and in x, beside the widest gaps, and near either end."""
-        size = int(_KNOTS_PER_FOURTH_ROOT * self.mass[-1] ** 0.25)
+        size = int(detail * _KNOTS_PER_FOURTH_ROOT * self.mass[-1] ** 0.25)
         if (n := len(self.x)) <= size:
             return self
         widest = np.argpartition(np.diff(self.x), -(size // 16))[-(size // 16) :]

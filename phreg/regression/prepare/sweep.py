@@ -10,7 +10,7 @@ from scipy.sparse import block_diag, csr_array, diags_array, hstack
 
 from phreg._arrays import Floats, Ints, chunks
 
-_MOST_SOLVED_DIRECTLY = 2500
+_MOST_SOLVED_DIRECTLY, _MOST_MULTIPLIED_DENSELY = 2500, 500
 # Under a link, weak priors keep a stretch or a level without events finite (Gelman et al., 2008).
 _STEP_SD, _LEVEL_SD, _OWN_CURVE_SD = 2.5, 10.0, 1.0
 _OWN_KNOTS = 5  # a group's own curve need only be near enough to linearise the link around
@@ -81,7 +81,7 @@ class Sweep:
         # The ridge settles the constant, which the line and each factor all hold.
         repeated = bool(nuisance.factors or len(nuisance.prior_sd))
         ridge = diags_array((gram.diagonal() + 1e-10) * 1e-10 * repeated)
-        self._gram = gram + ridge - self._cross.T @ (self._cross / self._level_weight)
+        self._gram = gram + ridge - _gram_of(self._cross / np.sqrt(self._level_weight))
 
     def solve(self, values: Floats) -> tuple[Floats, Floats]:
         """The coefficients of `design` and of `swept`, for each column of values."""
@@ -145,6 +145,15 @@ class Sweep:
         jacobi = diags_array(1 / self._gram.diagonal())
         solved = [cg(self._gram, b, rtol=1e-8, M=jacobi)[0] for b in right.T]
         return np.reshape(solved, right.T.shape).T
+
+
+def _gram_of(matrix: csr_array) -> csr_array:
+    """Its columns' cross-products. For few columns, dense blocks are several times faster."""
+    if matrix.shape[1] > _MOST_MULTIPLIED_DENSELY or not matrix.shape[0]:
+        return matrix.T @ matrix
+    rows = csr_array(matrix)
+    blocks = (rows[part].toarray() for part in chunks(rows.shape[0]))
+    return csr_array(sum(block.T @ block for block in blocks))
 
 
 def _times(weight: Floats, matrix: csr_array) -> csr_array:
