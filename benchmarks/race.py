@@ -186,7 +186,9 @@ def draw() -> None:
         shares = numbers(name)[list(COLOURS)].rename(
             index=lambda key: key.replace(", n =", "\nn =")
         )
-        shares.plot.barh(ax=ax, color=COLOURS, width=0.8, legend=False, fontsize=8, xlim=(0, 100))
+        shares.plot.barh(
+            ax=ax, color=COLOURS, width=0.8, legend=False, fontsize=8, ylabel="", xlim=(0, 100)
+        )
         ax.invert_yaxis()
         ax.set_title(title, loc="left")
     errors.axvline(5, color="black", ls="--", lw=0.8)

@@ -58,7 +58,6 @@ def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws)
     """
     weight, rises, tail = windows.weight, z > 0, ndtr(-np.abs(z))
     in_family, surprise = np.ones(len(z)), _surprise(np.abs(z), weight)
-    dense = contrasts.toarray()
     for sign in (1, -1):
         family, own = sign * z > -_FAR_INSIDE_NULL, sign * z > 0
         if not own.any():
@@ -67,7 +66,7 @@ def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws)
         still_open = np.flatnonzero(family & (bound > _RESOLUTION * _FIRST_SHARE))
         ranked = _heaviest_first(windows, still_open)
         heavy, light = ranked[:_MOST_SIMULATED], ranked[_MOST_SIMULATED:]
-        null = _null_maxima(draws.project(dense[heavy]), weight[heavy])
+        null = _null_maxima(draws.project(_dense_rows(contrasts, heavy)), weight[heavy])
         simulated = (len(null) + 1 - null.searchsorted(surprise)) / (len(null) + 1)
         simulated += tail / weight * weight[light].sum()  # Bonferroni's bound for the rest
         in_family[own] = np.minimum(bound, np.maximum(simulated, tail))[own]
@@ -79,6 +78,15 @@ def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws)
         np.sign(z).astype(int), windows.first, windows.last, pvalue.clip(SMALLEST_PVALUE)
     )
     return claims.where(pvalue < 1)
+
+
+def _dense_rows(matrix: csr_array, rows: Ints) -> Floats:
+    """``matrix[rows].toarray()``, without scipy's checks."""
+    starts, lengths = matrix.indptr[rows], np.diff(matrix.indptr)[rows]
+    entries = np.arange(lengths.sum()) + np.repeat(starts - lengths.cumsum() + lengths, lengths)
+    dense = np.zeros((len(rows), matrix.shape[1]))
+    dense[np.repeat(np.arange(len(rows)), lengths), matrix.indices[entries]] = matrix.data[entries]
+    return dense
 
 
 def _holm(z: Floats, weight: Floats, family: Bools) -> Floats:
