@@ -34,3 +34,4 @@ dependencies:
   - r-survival
   - r-testthat
   - pandoc
+  - qpdf

@@ -138,6 +138,7 @@ confint.ph_regression <- function(object, parm = object$coefficients$term,
 }
 
 #' @rdname phreg-methods
+#' @importFrom stats formula
 #' @export
 formula.phreg_fit <- function(x, ...) {
   no_dots(...)
@@ -156,6 +157,7 @@ with_curve_first <- function(terms, curve, smooth) {
 }
 
 #' @rdname phreg-methods
+#' @importFrom stats update
 #' @export
 update.phreg_fit <- function(object, formula., ...) { # nolint: object_name_linter.
   call <- match.call()
@@ -174,7 +176,7 @@ update.phreg_fit <- function(object, formula., ...) { # nolint: object_name_lint
   eval(call, parent.frame())
 }
 
-#' @export
+#' @exportS3Method stats::weights
 weights.phreg_fit <- function(object, ...) {
   stats::napredict(object$na.action, object$model[["(weights)"]])
 }
