@@ -12,7 +12,9 @@ from phreg.smoothing.kde import Centres, log_density
 from phreg.smoothing.tally import Tally
 
 
-def shared_modes(sample: Sample, centres: Centres, matrix: Floats) -> tuple[Modes, Bumps]:
+def shared_modes(
+    sample: Sample, tally: Tally, centres: Centres, matrix: Floats
+) -> tuple[Modes, Bumps]:
     """The modes of `DensityModes`, as one bandwidth cannot count modes at two scales.
 
     Each marks the highest bump in its basin, or adds one of no length if it was smoothed away.
@@ -20,7 +22,7 @@ def shared_modes(sample: Sample, centres: Centres, matrix: Floats) -> tuple[Mode
     from scipy.spatial import KDTree
 
     domain = centres.domain
-    found, bumps = find_modes(sample, Tally.of(sample, domain), ALPHA), Bumps.of(centres, matrix)
+    found, bumps = find_modes(sample, tally, ALPHA), Bumps.of(centres, matrix)
     places, sd = found.birth_place[: found.n_modes], np.sqrt(matrix.diagonal())
     height = np.exp(log_density(places, centres, matrix))
     rows = slice(None, None, len(sample.values) // 50_000 + 1)

@@ -236,8 +236,10 @@ class TopologicalKDEResults(ReadOnlyArrays):
 
     @cached_property
     def _found(self) -> tuple[Modes, Bumps]:
-        if self._stored is not None or self.method != "paper":
-            return self._stored or shared_modes(self._sample, self._centres, self._matrix)
+        if self._stored is not None:
+            return self._stored
+        if self.method != "paper":
+            return shared_modes(self._sample, self._tally, self._centres, self._matrix)
         bumps = Bumps.of(self._centres, self._matrix, self._tally.dispersion)
         return modes_among(bumps, self._sample, self._matrix), bumps
 

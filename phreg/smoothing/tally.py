@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,7 @@ class Tally:
         """The effective number of rows."""
         return float(self.mass.sum())
 
-    @property
+    @cached_property
     def dispersion(self) -> float:
         """The ripple that rounding twice leaves in a single column."""
         if self.values.shape[1] > 1:
