@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import html
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
 
 WIDTH = 78
 _LATEX = str.maketrans(
@@ -53,30 +52,33 @@ class Table:
         opening = rf"\begin{{center}}\small\begin{{tabular}}{{{aligns}}}"
         return "\n".join([opening, *lines, r"\end{tabular}\end{center}"])
 
-    def simple(self, escape: Callable[[str], str]) -> Any:
-        """Build the statsmodels table, with its text escaped for the target format."""
-        from statsmodels.iolib.table import SimpleTable
-
-        n_columns = len(self.rows[0])
-        aligns = "l" * self.n_left + "r" * (n_columns - self.n_left)
-        lines = [*self.rows, self.headers or [""] * n_columns]
-        widths = [max(len(line[k]) for line in lines) for k in range(n_columns)]
-        spare = max(WIDTH - sum(widths) - 2 * (n_columns - 1), 0)
-        for k in range(spare):
-            widths[k % n_columns if self.n_left < n_columns else 1] += 1
-        headers = self.headers
-        if headers and escape is str:  # statsmodels would centre them
-            headers = [
-                h.ljust(w) if a == "l" else h.rjust(w)
-                for h, w, a in zip(headers, widths, aligns, strict=True)
-            ]
-        layout = {"data_aligns": aligns}
-        return SimpleTable(
-            [[escape(cell) for cell in row] for row in self.rows],
-            headers=headers and [escape(header) for header in headers],
-            txt_fmt={**layout, "colwidths": widths, "colsep": "  ", "table_dec_below": ""},
-            html_fmt=layout,
+    def as_text(self) -> str:
+        """Render under a rule, with the columns spread over the summary's width."""
+        lines, n_columns = (
+            [self.headers, *self.rows] if self.headers else self.rows,
+            len(self.rows[0]),
         )
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for k in range(WIDTH - sum(widths) - 2 * (n_columns - 1)):
+            widths[k % n_columns if self.n_left < n_columns else 1] += 1
+        specs = [f"{'<' if k < self.n_left else '>'}{width}" for k, width in enumerate(widths)]
+        first, *others = ("  ".join(map(format, line, specs)) for line in lines)
+        return "\n".join(
+            ["=" * len(first), first, *["-" * len(first)] * bool(self.headers), *others]
+        )
+
+    def as_html(self) -> str:
+        """Render as one HTML table."""
+        sides = ["left"] * self.n_left + ["right"] * len(self.rows[0])
+        lines = [("th", self.headers)] * bool(self.headers) + [("td", row) for row in self.rows]
+        rows = (
+            "".join(
+                f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
+                for cell, side in zip(line or (), sides, strict=False)
+            )
+            for tag, line in lines
+        )
+        return "\n".join(["<table>", *(f"<tr>{row}</tr>" for row in rows), "</table>"])
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,7 +103,7 @@ class Summary:
         )
         for part in self.parts:
             if isinstance(part, Table):
-                blocks.append(part.simple(str).as_text())
+                blocks.append(part.as_text())
             else:
                 blocks += ["=" * WIDTH] * after_table
                 blocks.append(textwrap.fill(part, WIDTH, subsequent_indent="  "))
@@ -111,9 +113,7 @@ class Summary:
     def as_html(self) -> str:
         """Render as HTML."""
         blocks = [
-            part.simple(html.escape).as_html()
-            if isinstance(part, Table)
-            else f"<p>{html.escape(part)}</p>"
+            part.as_html() if isinstance(part, Table) else f"<p>{html.escape(part)}</p>"
             for part in self.parts
         ]
         return "\n".join([f"<h4>{html.escape(self.title)}</h4>", *blocks])

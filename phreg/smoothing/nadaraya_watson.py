@@ -76,23 +76,32 @@ def local_polynomial(
     It is built on polynomials orthogonal under the kernel, so it stays exact where the kernel
     reaches few x, and leaves out the degrees that those cannot carry.
     """
-    share, offset = _gaussian_shares(weight, distances)[0], x - points[:, None]
-    unit = np.sqrt(np.einsum("ij,ij->i", share * offset, offset))[:, None] + 1e-100
-    offset = np.where(share > 0, offset / unit, 0)
-    # Each polynomial's values at x, and its coefficients in the offset.
-    basis = [(np.ones_like(share), np.eye(degree + 1)[np.zeros(len(points), int)])]
+    root, offset = np.sqrt(_gaussian_shares(weight, distances)[0]), x - points[:, None]
+    offset *= root > 0
+    unit = np.sqrt(_inner(root * offset, root * offset)) + 1e-100
+    offset /= unit
+    # Each polynomial's values at x times the root, and its coefficients in the offset.
+    basis = [(root, np.eye(degree + 1)[np.zeros(len(points), int)])]
+    total = root * (order == 0)
     for _ in range(degree):
         values, coefficients = basis[-1][0] * offset, np.roll(basis[-1][1], 1, axis=1)
-        whole = np.einsum("ij,ij->i", share * values, values)
+        whole = _inner(values, values)
         for lower, own in basis:
-            overlap = np.einsum("ij,ij->i", share * values, lower)[:, None]
+            overlap = _inner(values, lower)
             values -= overlap * lower
             coefficients -= overlap * own
-        left = np.einsum("ij,ij->i", share * values, values)
-        norm = np.where(left > 1e-9 * whole, np.sqrt(left), np.inf)[:, None]
-        basis.append((values / norm, coefficients / norm))
-    total = np.sum([values * own[:, [order]] for values, own in basis], axis=0)
-    return share * total * factorial(order) / unit**order
+        left = _inner(values, values)
+        scale = 1 / np.where(left > 1e-9 * whole, np.sqrt(left), np.inf)
+        values *= scale
+        basis.append((values, coefficients * scale))
+        total += values * basis[-1][1][:, [order]]
+    total *= root
+    return total * (factorial(order) / unit**order)
+
+
+def _inner(first: Floats, second: Floats) -> Floats:
+    """Row by row, as a column."""
+    return np.vecdot(first, second)[:, None]
 
 
 def _gaussian_shares(weight: Floats, distances: Floats) -> tuple[Floats, Ints]:

@@ -13,4 +13,4 @@ def spline_basis(x: Floats, size: int) -> Any:
 
     degree = min(size - 1, 3)
     knots = np.pad(np.quantile(x, np.linspace(0, 1, size - degree + 1)), degree, "edge")
-    return BSpline(knots, np.eye(size), degree)
+    return BSpline.construct_fast(knots, np.eye(size), degree)

@@ -98,7 +98,7 @@ def _from_levels(prepared: Prepared, model: WorkingModel, level: float) -> Float
     """What the error of absorbed levels, or of a baseline, adds to that of the line's heights."""
     sweep, line = model.sweep, model.sweep.nuisance.line
     centring = np.eye(len(sweep.mass)) - sweep.mass / sweep.mass.sum()
-    inverse = np.linalg.pinv(sweep.line_gram + sweep.nuisance.line_prior, hermitian=True)
+    inverse = sweep.inverse_alone
     jointly, alone = (centring @ own @ centring.T for own in (sweep.line_inverse, inverse))
     added = level * (jointly - alone)
     if (clusters := prepared.clusters) is None or not model.factors:

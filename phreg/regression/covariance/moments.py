@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from phreg._arrays import Floats, ReadOnlyArrays
@@ -149,46 +150,41 @@ class Covariance(ReadOnlyArrays):
     @cached_property
     def total(self) -> Floats:
         """The modelled covariance in all, as a vector of variances if the cells are independent."""
-        if self.noise.model.ndim == 1 and not self.shared.size:
-            return self.noise.model + self.round_off**2
-        total = self.shared @ self.shared.T + as_matrix(self.noise.model)
-        np.fill_diagonal(total, total.diagonal() * (1 + 1e-6) + self.round_off**2)
-        return total
+        return plus(self.own, self.shared @ self.shared.T) if self.shared.size else self.own
+
+    @cached_property
+    def own(self) -> Floats:
+        """The same, were the effects known."""
+        model = self.noise.model
+        floor = 1e-6 * (diagonal(model) + np.square(self.shared).sum(axis=1)) + self.round_off**2
+        return plus(model, floor)
 
     def simultaneous_tail(self, contrasts: Floats, alpha: float) -> float:
         """The chance that each limit may miss, for all to hold but for a chance alpha."""
         tail = alpha / 2 / len(contrasts)
         if alpha * _DRAWS >= 10:  # with fewer beyond it, a quantile is too rough
-            maxima = np.abs(Draws.of(self).project(contrasts)).max(axis=0)
+            maxima = np.abs(self.draws(contrasts)).max(axis=0)
             tail = max(tail, ndtr(-float(np.quantile(maxima, 1 - alpha, method="higher"))))
         return float(min(tail, alpha / 2))
 
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """Gaussian noise with the cell means' covariance, in units of `sd`; one column a draw."""
-
-    covariance: Floats
-    sd: Floats
-    values: Floats
-
-    @classmethod
-    def of(cls, covariance: Covariance) -> Draws:
-        total = covariance.total
-        values = _normals(covariance.seed, 1 << len(total).bit_length())[: len(total)]
-        sd = np.sqrt(diagonal(total))
-        if total.ndim == 1:
-            return cls(total, sd, values)
-        return cls(
-            total, sd, np.linalg.cholesky(total / np.outer(sd, sd)).astype(np.float32) @ values
+    def draws(self, contrasts: Floats) -> Floats:
+        """Each contrast of Gaussian noise with the `total` covariance, over its deviation."""
+        own, shared = self._factors
+        loads = np.hstack(
+            (contrasts * own if own.ndim == 1 else contrasts @ own, contrasts @ shared)
         )
+        loads /= np.sqrt(np.einsum("ij,ij->i", loads, loads))[:, None] + 1e-300
+        loads[np.abs(loads) < 1e-9] = 0  # subnormal floats would slow the product down
+        size = loads.shape[1]
+        return loads.astype(np.float32) @ _normals(self.seed, 1 << size.bit_length())[:size]
 
-    def project(self, contrasts: Floats) -> Floats:
-        """The draws of each contrast, as standard normal values."""
-        norm = np.sqrt(quadratic_forms(contrasts, self.covariance)) + 1e-300
-        standard = contrasts * self.sd / norm[:, None]
-        standard[np.abs(standard) < 1e-9] = 0  # subnormal floats would slow the product down
-        return standard.astype(np.float32) @ self.values
+    @cached_property
+    def _factors(self) -> tuple[Floats, Floats]:
+        """Side by side they are one of `total`. The first may be a diagonal."""
+        if self.noise.model.ndim == 1:
+            return np.sqrt(self.noise.model + self.round_off**2), self.shared
+        sd = np.sqrt(self.total.diagonal())
+        return sd[:, None] * np.linalg.cholesky(self.total / np.outer(sd, sd)), self.shared[:, :0]
 
 
 @lru_cache(maxsize=4)
@@ -240,7 +236,11 @@ def as_matrix(covariance: Floats) -> Floats:
 
 def plus(first: Floats, second: Floats) -> Floats:
     """The sum of two covariances."""
-    return first + second if first.ndim == second.ndim else as_matrix(first) + as_matrix(second)
+    if first.ndim == second.ndim:
+        return first + second
+    variances, matrix = (first, second.copy()) if first.ndim == 1 else (second, first.copy())
+    np.fill_diagonal(matrix, matrix.diagonal() + variances)
+    return matrix
 
 
 def root_of(covariance: Floats) -> Floats:
@@ -248,3 +248,24 @@ def root_of(covariance: Floats) -> Floats:
     se = np.sqrt(np.abs(covariance.diagonal())) + 1e-150
     strength, directions = np.linalg.eigh(covariance / np.outer(se, se))
     return se[:, None] * directions * np.sqrt(np.maximum(strength, 0))
+
+
+class Whitening:
+    """The map that gives noise of some covariance independent entries of unit variance."""
+
+    def __init__(self, covariance: Floats) -> None:
+        self._sd, self._root = np.sqrt(diagonal(covariance))[:, None], None
+        if covariance.ndim == 2:
+            self._root = np.linalg.cholesky(covariance / (self._sd * self._sd.T))
+
+    def __call__(self, columns: Floats) -> Floats:
+        return self._solved(columns / self._sd, "N")
+
+    def after(self, rows: Floats) -> Floats:
+        """Turn weights on whitened values into those on the values themselves."""
+        return (self._solved(rows.T, "T") / self._sd).T
+
+    def _solved(self, columns: Floats, trans: str) -> Floats:
+        if self._root is None:
+            return columns
+        return solve_triangular(self._root, columns, trans, lower=True, check_finite=False)

@@ -22,7 +22,9 @@ def pilot_residuals(rows: Rows, cells: Cells, most_df: float | None) -> tuple[Fl
     is_tied = (cells.lower == cells.upper) & (cells.count > 1)
     own_mean = (is_tied | (cells.count >= _ROWS_FOR_A_MEAN)) & (most_df is None)
     level, slope, leverage = cells.y, 0 * cells.y, 0 * cells.y + 1
-    if not (own_mean & is_tied).all():
+    if own_mean.all():
+        slope = np.gradient(cells.y) / np.gradient(cells.x)
+    else:
         size = min(max(len(cells) // 2, min(len(cells), 4)), _FIRST_SIZE)
         level, slope, leverage = _smooth(cells, size, most_df)
         misfit = ((cells.y - level) * np.sqrt(cells.weight))[~own_mean]

@@ -19,7 +19,7 @@ _MOST_BIAS = 0.075
 
 def choose_bandwidth(kernel: Smoother, covariance: Covariance) -> float:
     """Step down from a quarter of the range to the lowest Cp of the local-linear fit."""
-    cells, total = kernel.cells, covariance.total
+    cells, total = kernel.cells, covariance.own
     width, finest = bulk(cells), float(np.quantile(np.diff(cells.x), 0.1, method="lower")) / 3
     noise_level = cells.weight @ diagonal(total)
     bandwidth = best = max(width / 4, finest)

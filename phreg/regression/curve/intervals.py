@@ -43,7 +43,7 @@ class Intervals:
 
     @cached_property
     def _posterior(self) -> PosteriorLine:
-        return PosteriorLine.of(self.smoother, self.covariance.total)
+        return PosteriorLine.of(self.smoother, self.covariance.own)
 
     @cached_property
     def line(self) -> Line:

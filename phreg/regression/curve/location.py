@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from phreg._arrays import Bools, Floats
-from phreg.regression.covariance.moments import diagonal, quadratic_forms
+from phreg.regression.covariance.moments import Whitening, diagonal, plus, quadratic_forms
 from phreg.regression.curve.intervals import Intervals
 
 # All three are set by benchmarks/sizes.py.
@@ -48,8 +48,8 @@ def locate(
     clear = np.abs(t) > -stdtrit(df, alpha / 2)
     first, last = _nearest(clear & (t > 0), clear & (t < 0), best)
 
-    # What the sandwich adds to the model's variance at the turn is added to the profiles' too.
-    modelled = quadratic_forms(weights[[best]], intervals.covariance.total)[0] + 1e-300
+    # What the sandwich and the effects add to the variance at the turn is added to the profiles' too.
+    modelled = quadratic_forms(weights[[best]], intervals.covariance.own)[0] + 1e-300
     slack = stdtrit(df[best], alpha / 2) ** 2 * max(se[best] ** 2 / modelled, 1)
     for misfit in _profiles(intervals, order, sign, points, points[best]):
         if np.isfinite(misfit.min()):
@@ -83,27 +83,36 @@ def _profiles(
     """Each model's generalised sum of squares with its summit at each point, per unit misfit."""
     cells, width = intervals.smoother.cells, points[-1] - points[0]
     near = np.abs(cells.x - (points[0] + points[-1]) / 2) <= (0.5 + _MARGIN) * width
-    covariance = intervals.covariance.total
+    covariance = intervals.covariance.own
     variance = diagonal(covariance)
     # The models are only local, so no quiet stretch may count for more than the data at the turn.
     floor = np.interp(turn, cells.x, variance * cells.weight) / cells.weight
-    total = np.diag(np.maximum(floor - variance, 0)[near])
-    total += np.diag(variance[near]) if covariance.ndim == 1 else covariance[np.ix_(near, near)]
-    unit = np.sqrt(total.diagonal())
-    whiten = np.linalg.inv(np.linalg.cholesky(total / np.outer(unit, unit))).T / unit[:, None]
+    own = covariance[near] if covariance.ndim == 1 else covariance[np.ix_(near, near)]
+    whiten = Whitening(plus(own, np.maximum(floor - variance, 0)[near]))
 
-    offset = (cells.x[near] - points[:, None]) / width
-    trend = np.linalg.qr(whiten.T @ offset[0][:, None] ** np.arange(order))[0]
-    whiten -= whiten @ trend @ trend.T
-    y, profiles = sign * cells.y[near] @ whiten, []
+    offset = (cells.x[near, None] - points) / width
+    trend = np.linalg.qr(whiten(offset[:, :1] ** np.arange(order)))[0]
+
+    def detrended(columns: Floats) -> Floats:
+        white = whiten(columns)
+        return white - trend @ (trend.T @ white)
+
+    y, profiles = detrended(sign * cells.y[near, None]), []
     for power in (order, order + 1):
         # Each side falls away from the summit, so its coefficient is positive.
-        left = (-1) ** order * np.maximum(-offset, 0) ** power
-        sides = np.stack((left, -(np.maximum(offset, 0) ** power)), axis=1) @ whiten
-        gram = sides @ sides.transpose(0, 2, 1)
-        coefficients = (np.linalg.pinv(gram, hermitian=True) @ (sides @ y)[..., None])[..., 0]
-        misfit = np.square(y - np.einsum("ij,ijk->ik", coefficients, sides)).sum(axis=1)
-        misfit[(coefficients <= 0).any(axis=1)] = np.inf
+        left = (-1) ** order * detrended(np.maximum(-offset, 0) ** power)
+        right = -detrended(np.maximum(offset, 0) ** power)
+        ll, lr, rr = (
+            np.einsum("ij,ij->j", *own) for own in [(left,) * 2, (left, right), (right,) * 2]
+        )
+        on_left, on_right, determinant = y.T @ left, y.T @ right, ll * rr - lr**2
+        determinant[determinant <= 1e-12 * ll * rr] = np.inf
+        a, b = (
+            (rr * on_left - lr * on_right) / determinant,
+            (ll * on_right - lr * on_left) / determinant,
+        )
+        misfit = np.square(y - a * left - b * right).sum(axis=0)
+        misfit[np.minimum(a, b)[0] <= 0] = np.inf
         free = len(y) - order - 3
         profiles.append(misfit / np.clip(misfit.min() / free if free > 0 else 1, 1, 1e300))
     return profiles

@@ -5,10 +5,9 @@ large they are. A straight line has no prior.
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from phreg._arrays import Floats
-from phreg.regression.covariance.moments import diagonal, root_of
+from phreg.regression.covariance.moments import Whitening, diagonal, root_of
 
 # The constants of this file are set by benchmarks/accuracy.py and sizes.py.
 _SIZES = np.geomspace(0.5, 1e12, 30)  # the prior variance of the plainest bend, over its noise's
@@ -51,12 +50,9 @@ class Posterior:
     ) -> None:
         t = (knots - knots[len(knots) // 2]) / np.ptp(knots)
         line, hinges = np.c_[np.ones(len(t)), t], np.abs(t[:, None] - t[1:-1]) / 2
-        sd = np.sqrt(diagonal(noise))
-        self._whiten, self._unit = np.diag(sd.min() / sd), sd.min()
-        if noise.ndim == 2:
-            root = np.linalg.cholesky(noise / np.outer(sd, sd))
-            self._whiten = solve_triangular(root, self._whiten, lower=True)
-        self._design = self._whiten @ basis
+        self._unit = np.sqrt(diagonal(noise).min())
+        self._whiten = Whitening(noise / self._unit**2)
+        self._design = self._whiten(basis)
         self._on_line = line @ np.linalg.pinv(self._design @ line)
         self._hinges = hinges - self._on_line @ (self._design @ hinges)
         self._bends, (factors, self._odds) = self._design @ self._hinges, priors
@@ -72,7 +68,7 @@ class Posterior:
         """For many curves, one a column."""
         loads, chance, _ = self._weigh(y)
         bends = np.sum(self._directions @ (loads * (self._variance.mT @ chance)), axis=0)
-        return self._on_line @ self._whiten @ y + self._unit * self._hinges @ bends
+        return self._on_line @ self._whiten(y) + self._unit * self._hinges @ bends
 
     def weights_and_bias(self, y: Floats) -> tuple[Floats, Floats]:
         """For one curve: the matrix that takes y to its mean, and a factor of what that misses."""
@@ -82,13 +78,13 @@ class Posterior:
         means = ((variance * loads[:, None]) @ directions.mT).reshape(chance.size, -1)
         apart = (means - chance.ravel() @ means) * np.sqrt(chance.reshape(-1, 1))
         bias = np.sum(chance * scale) * (within - within @ self._information @ within)
-        weights = (self._on_line + hinges @ within @ self._bends.T) @ self._whiten
+        weights = self._whiten.after(self._on_line + hinges @ within @ self._bends.T)
         return weights, self._unit * root_of(hinges @ (bias + apart.T @ apart) @ hinges.T)
 
     def _weigh(self, y: Floats) -> tuple[Floats, Floats, Floats]:
         """Each direction's load; and each prior and size's chance, and scale of the noise."""
-        y = self._whiten @ y / self._unit
-        y -= self._design @ self._on_line @ y
+        y = self._whiten(y) / self._unit
+        y -= self._design @ (self._on_line @ y)
         loads = (self._bends @ self._directions).mT @ y
         # Means that are rougher than their rows imply may be noisier, and not a rough curve.
         squares = np.square(y).sum(axis=0) + _SCALE_DF - self._variance @ loads**2

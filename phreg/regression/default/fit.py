@@ -73,6 +73,10 @@ class MultiscaleFit(Fit):
         smoother = replace(kernel, bandwidth=bandwidth)
         return Intervals(smoother, self.covariance, self.relative, self.separation)
 
+    @property
+    def bandwidth(self) -> float:
+        return self.smoother.bandwidth
+
     @cached_property
     def curve(self) -> Curve:
         return self.known_curve or smooth(

@@ -15,7 +15,6 @@ from phreg.regression.covariance.estimate import Estimate, design_of, estimate
 from phreg.regression.covariance.imputation import mean_cells, pooled
 from phreg.regression.covariance.moments import (
     Covariance,
-    Draws,
     Moments,
     between_tables,
     pooled_df,
@@ -66,28 +65,26 @@ class Study:
         if not self.tables[0].linked:
             contrasts = windows.slope_contrasts() if order == 1 else windows.bend_contrasts()
             cells, _, covariance, *_ = self.estimate
-            return claims_of(windows, contrasts, cells, covariance, self._draws)
+            return claims_of(windows, contrasts, cells, covariance)
         each = zip(self.tables, self._estimates, strict=True)
         t, moments, contrasts = zip(
             *(score_tests(table, own, windows, order) for table, own in each), strict=True
         )
-        return find_claims(windows, contrasts[0], _pooled_scores(t, moments), self._draws)
+        return find_claims(
+            windows, contrasts[0], _pooled_scores(t, moments), self.estimate.covariance
+        )
 
     @cached_property
     def _estimates(self) -> list[Estimate]:
         return [estimate(*own, self.seed) for own in zip(self.tables, self.designs, strict=True)]
 
-    @cached_property
-    def _draws(self) -> Draws:
-        return Draws.of(self.estimate.covariance)
-
 
 def claims_of(
-    windows: Windows, contrasts: csr_array, cells: Cells, covariance: Covariance, draws: Draws
+    windows: Windows, contrasts: csr_array, cells: Cells, covariance: Covariance
 ) -> Claims:
     """Find the claims that some contrasts of the cell means bear out."""
     z = covariance.moments(contrasts).scores(contrasts @ cells.y)
-    return find_claims(windows, contrasts, z, draws)
+    return find_claims(windows, contrasts, z, covariance)
 
 
 def _pooled_scores(t: tuple[Floats, ...], moments: tuple[Moments, ...]) -> Floats:

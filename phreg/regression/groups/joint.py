@@ -9,7 +9,7 @@ from typing import NamedTuple
 from phreg._arrays import Ints
 from phreg.inputs.design import ArrayDesign
 from phreg.regression.covariance.imputation import mean_cells, pooled
-from phreg.regression.covariance.moments import Covariance, Draws
+from phreg.regression.covariance.moments import Covariance
 from phreg.regression.curve.level import WIDEST_STEP, kernel_scale
 from phreg.regression.curve.support import Support
 from phreg.regression.data import RegressionData
@@ -74,16 +74,18 @@ class Joint:
         ranked = [own.both.ranked(gap.cells) for own, gap in zip(matches, gaps, strict=True)]
         windows = Windows.of(mean_cells(ranked), matches[0].resolution)
         levels = replace(windows, size_power=_LEVEL_SIZE_POWER)
-        test = cells, covariance, Draws.of(covariance)
         fit = replace(
             self._curve(cells, windows.cells, covariance, alpha),
             cov_type=cov_types[0],
             noise=descriptions[0],
             relative=relative,
-            slopes=claims_of(windows, windows.slope_contrasts(), *test),
+            slopes=claims_of(windows, windows.slope_contrasts(), cells, covariance),
         )
         return Pair(
-            fit, NO_CLAIMS if relative else claims_of(levels, levels.level_contrasts(), *test)
+            fit,
+            NO_CLAIMS
+            if relative
+            else claims_of(levels, levels.level_contrasts(), cells, covariance),
         )
 
     def curve(self, group: int, alpha: float) -> MultiscaleFit:

@@ -56,15 +56,23 @@ class WindowSlopes(ReadOnlyArrays):
 
         Half of alpha goes by the test's weights, and half equally, as the steepest windows are
         small. A bound passes zero exactly when the test, which is sharper there, claims its sign.
+        A window is left out if one within it reaches further.
         """
         each = alpha / 4 * (self.weight / self.weight.sum() + 1 / len(self.weight))
-        found, size = [], self.last.max() + 1
+        heights, size = [], self.last.max() + 1
         for side, margin in zip((1, -1), self.moments.margins(each), strict=True):
             bound, own = side * self.slope - margin, shown.where(shown.sign == side)
             claimed = np.isin(self.first * size + self.last, own.first * size + own.last)
             keep = inside & (claimed | (bound < 0))
-            values = side * np.where(claimed, np.maximum(bound, 0), bound) + 0.0
-            columns = (column[keep].tolist() for column in (self.first, self.last, values))
+            heights.append(np.where(keep, np.where(claimed, np.maximum(bound, 0), bound), np.nan))
+        found = []
+        for side, own, other in ((1, *heights), (-1, *heights[::-1])):
+            # A reach can make a bar only if it passes the other side's farthest.
+            farthest = [np.nanmax(values, initial=-np.inf) for values in (own, other)]
+            k = np.flatnonzero(own >= min(farthest[0], -farthest[1]))
+            first, last, own = self.first[k], self.last[k], own[k]
+            beaten = (first[:, None] <= first) & (last[:, None] >= last) & (own[:, None] < own)
+            columns = (c[~beaten.any(axis=1)].tolist() for c in (first, last, side * own + 0.0))
             found += [Reach(side, *row) for row in zip(*columns, strict=True)]
         return found
 

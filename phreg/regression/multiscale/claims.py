@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from phreg._arrays import Bools, Floats, Ints, ReadOnlyArrays, run_starts
-from phreg.regression.covariance.moments import SMALLEST_PVALUE, Draws
+from phreg.regression.covariance.moments import SMALLEST_PVALUE, Covariance
 from phreg.regression.multiscale.windows import Windows
 
 # Windows further than this on the wrong side of zero are set aside, as in Hansen's (2005) test of
@@ -57,7 +57,9 @@ class Claims(ReadOnlyArrays):
 NO_CLAIMS = Claims(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0))
 
 
-def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws) -> Claims:
+def find_claims(
+    windows: Windows, contrasts: csr_array, z: Floats, covariance: Covariance
+) -> Claims:
     """Give each window the least alpha at which its sign is claimed, if that is below 1.
 
     Each sign is a family, whose windows share alpha by weight. Holm's bound settles the strongest.
@@ -74,7 +76,7 @@ def find_claims(windows: Windows, contrasts: csr_array, z: Floats, draws: Draws)
         still_open = np.flatnonzero(family & (bound > _RESOLUTION * _FIRST_SHARE))
         ranked = _heaviest_first(windows, still_open)
         heavy, light = ranked[:_MOST_SIMULATED], ranked[_MOST_SIMULATED:]
-        null = null_maxima(draws.project(_dense_rows(contrasts, heavy)), weight[heavy])
+        null = null_maxima(covariance.draws(_dense_rows(contrasts, heavy)), weight[heavy])
         simulated = (len(null) + 1 - null.searchsorted(surprise)) / (len(null) + 1)
         simulated += tail / weight * weight[light].sum()  # Bonferroni's bound for the rest
         in_family[own] = np.minimum(bound, np.maximum(simulated, tail))[own]

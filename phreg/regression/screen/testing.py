@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phreg._arrays import Floats, Ints
-from phreg.regression.covariance.moments import Covariance, Draws, Noise, root_of
+from phreg.regression.covariance.moments import Covariance, Noise, root_of
 from phreg.regression.curve.level import WIDEST_STEP, kernel_scale
 from phreg.regression.curve.spline import Line, smooth_each
 from phreg.regression.data import RegressionData
@@ -162,9 +162,7 @@ class Tester:
         spaced = Windows(cells, windows.first[1:], windows.last[1:])
         spaced, bends = spaced.after(int(data.axis.has_control)).spanning(3), NO_CLAIMS
         if len(spaced.first) and not data.axis.levels:
-            bends = claims_of(
-                spaced, spaced.bend_contrasts(), cells, covariance, Draws.of(covariance)
-            )
+            bends = claims_of(spaced, spaced.bend_contrasts(), cells, covariance)
         clusters = "" if data.clusters is None else f"{data.clusters.max() + 1:,} clusters"
         return MultiscaleFit(
             *(data, alpha, cells, None, mean, coefficients, None),

@@ -8,6 +8,8 @@ and Hansen, 2014).
 from __future__ import annotations
 
 import numpy as np
+from scipy.fft import dct
+from scipy.linalg import solve_triangular
 
 from phreg._arrays import Floats, Ints
 from phreg.inputs.roles import ANY_FLEXIBILITY
@@ -119,9 +121,13 @@ def _waves_needed(bins: Ints, score: Floats, df: int, most: int) -> int:
     if (most := min(most, len(total) - 1)) <= df:
         return df
     variance = (variance + variance.mean()) / 2  # a few rows' own squares are too rough
-    waves = np.cos(np.pi * np.outer(np.arange(most + 1), np.arange(len(total)) + 0.5) / len(total))
-    root = np.linalg.cholesky((waves * variance) @ waves.T)
-    gained = np.cumsum(np.linalg.solve(root, waves @ total) ** 2)[df:]
+    # A product of two cosines is half the sum of two others.
+    k, cosines = np.arange(most + 1), dct(variance)
+    cosines = np.concatenate((cosines, [0], -cosines[:0:-1]))
+    root = np.linalg.cholesky(cosines[np.abs(k - k[:, None])] + cosines[k + k[:, None]])
+    gained = np.cumsum(solve_triangular(root, dct(total)[k], lower=True, check_finite=False) ** 2)[
+        df:
+    ]
     # Rows that share noise make every cosine gain, and neighbouring bins differ.
     roughness = np.mean(np.diff(total / np.sqrt(variance)) ** 2) / 2 if len(total) > 4 * df else 1
     cost = max(_LEAST_COST, _COST_PER_LOG_ROW * np.log(len(bins))) * max(roughness, 1)

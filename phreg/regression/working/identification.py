@@ -17,10 +17,11 @@ _SINGULAR = 1e-9
 
 
 def refuse_collinear(
-    data: RegressionData, family: Family, rows: Rows, centred: Floats, knots: Floats
+    data: RegressionData, family: Family, rows: Rows, centred: Floats, nuisance: Nuisance
 ) -> None:
     """Check the covariates against each other, the curve and the absorbed factors."""
     names, x_name, outcome = data.covariate_names, data.axis.name, family.outcome
+    knots = nuisance.knots
     n_columns = len(names) + sum(max(df - 1, 0) for df in data.flexibility)
     if len(rows) - len(knots) - n_columns < (0 if family.linked else 2):
         raise CannotFit(
@@ -33,7 +34,7 @@ def refuse_collinear(
             "ratio. Absorb one factor, with one weight a level, or leave family out."
         )
     others = f"the curve in {x_name!r}"
-    sweep = Sweep(Nuisance(rows.x, knots, [], None, False), centred, rows.w, None)
+    sweep = Sweep(nuisance.plain([]), centred, rows.w, None)
     for j, name in enumerate(names):
         if (centred[:, j] == centred[0, j]).all():
             raise CannotFit(f"{name!r} is constant, and the curve holds the intercept. Remove it.")
@@ -42,7 +43,7 @@ def refuse_collinear(
             raise _collinear([name], others)
     if outcome.sets is not None:
         levels = Levels(outcome.sets, rows.w)
-        sweep = Sweep(Nuisance(rows.x, knots, outcome.others, None, False), centred, rows.w, levels)
+        sweep = Sweep(nuisance.plain(outcome.others), centred, rows.w, levels)
         others = "the absorbed " + " and ".join(repr(factor.name) for factor in data.absorbed)
         line, k = knots - np.average(rows.x, None, rows.w), len(knots)
         if line @ sweep.gram[:k, :k] @ line < 1e-6 * line @ sweep.line_gram @ line:

@@ -85,8 +85,8 @@ class WorkingModel:
         centre = centre if like is None else like.effects.centre
         centred -= centre
         knots = _knots(family, rows, centred, masses)
-        refuse_collinear(data, family, rows, centred, knots)
         nuisance = Nuisance(rows.x, knots, family.outcome.others, groups, family.linked)
+        refuse_collinear(data, family, rows, centred, nuisance)
         terms, columns, pilot = (
             fit_terms(data, family, nuisance, centred, size, clusters)
             if like is None
@@ -158,13 +158,12 @@ class WorkingModel:
     @cached_property
     def leverage(self) -> Floats:
         """Each row's, taking the line and the factors as unrelated."""
-        sweep, line, weight = self.sweep, self.sweep.nuisance.line, self.weight
-        inverse = np.linalg.pinv(sweep.line_gram + sweep.nuisance.line_prior, hermitian=True)
-        (left, right), at = line.data.reshape(-1, 2).T, line.indices[::2]
-        own, shared = inverse.diagonal(), inverse.diagonal(1)
-        kept = 1 - weight * (
-            left**2 * own[at] + 2 * left * right * shared[at] + right**2 * own[at + 1]
-        )
+        sweep, weight, (count, right) = self.sweep, self.weight, self.sweep.nuisance.spans
+        own, shared = sweep.inverse_alone.diagonal(), sweep.inverse_alone.diagonal(1)
+        # That on the line is a parabola between each two knots.
+        terms = own[:-1], 2 * (shared - own[:-1]), own[:-1] + own[1:] - 2 * shared
+        constant, linear, square = (term.repeat(count) for term in terms)
+        kept = 1 - weight * (constant + right * (linear + right * square))
         for codes in self.factors:
             kept *= 1 - weight / np.bincount(codes, weight)[codes]
         for part in chunks(len(weight) * bool(self.residualised.size)):

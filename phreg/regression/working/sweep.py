@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import solveh_banded
 from scipy.sparse import block_diag, csr_array, diags_array, hstack, issparse
 
 from phreg._arrays import Floats, Ints, chunks, indicators
@@ -23,9 +24,14 @@ _RIDGE = 1e-11  # settles the constant that several factors hold
 def line_basis(x: Floats, knots: Floats) -> csr_array:
     """Each point's share in the knots on either side of it."""
     left = np.clip(knots.searchsorted(x, "right") - 1, 0, len(knots) - 2)
-    right = (x - knots[left]) / np.diff(knots)[left]
-    shares, columns = np.c_[1 - right, right].ravel(), np.c_[left, left + 1].ravel()
-    return csr_array((shares, columns, 2 * np.arange(len(x) + 1)), (len(x), len(knots)))
+    return _line_matrix(left, (x - knots[left]) / np.diff(knots)[left], len(knots))
+
+
+def _line_matrix(left: Ints, right: Floats, n_knots: int) -> csr_array:
+    n = len(left)
+    shares, columns = np.empty(2 * n), np.empty(2 * n, np.int32)
+    shares[::2], shares[1::2], columns[::2], columns[1::2] = 1 - right, right, left, left + 1
+    return csr_array((shares, columns, np.arange(0, 2 * n + 1, 2, np.int32)), (n, n_knots))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +45,35 @@ class Nuisance:
     penalised: bool
 
     @cached_property
+    def spans(self) -> tuple[Ints, Floats]:
+        """The number of the sorted rows after each knot, and each row's share in the next."""
+        count = np.diff(self.x.searchsorted(self.knots[1:-1]), prepend=0, append=len(self.x))
+        right = self.x - self.knots[:-1].repeat(count)
+        right /= np.diff(self.knots).repeat(count)
+        return count, right
+
+    @cached_property
     def line(self) -> csr_array:
-        return line_basis(self.x, self.knots)
+        count, right = self.spans
+        return _line_matrix(
+            np.arange(len(count), dtype=np.int32).repeat(count), right, len(self.knots)
+        )
+
+    def plain(self, factors: list[Ints]) -> Nuisance:
+        """The same line, with no groups and no priors."""
+        plain = Nuisance(self.x, self.knots, factors, None, False)
+        vars(plain).update(spans=self.spans, line=self.line)
+        return plain
+
+    def line_gram(self, weight: Floats) -> Floats:
+        """The line's weighted cross-products."""
+        count, right = self.spans
+        sums, starts = np.zeros((3, len(count) + 2)), (count.cumsum() - count)[count > 0]
+        left = 1 - right
+        products = weight * left * left, weight * left * right, weight * right * right
+        sums[:, 1:-1][:, count > 0] = [np.add.reduceat(own, starts) for own in products]
+        beside = np.diag(sums[1, 1:-1], 1)
+        return np.diag(sums[0, 1:] + sums[2, :-1]) + beside + beside.T
 
     @cached_property
     def own_knots(self) -> Floats:
@@ -64,17 +97,21 @@ class Nuisance:
     @cached_property
     def line_prior(self) -> Floats:
         """The precision of the heights at the knots."""
+        if not self.penalised:
+            return np.zeros((len(self.knots),) * 2)
         steps, width = np.diff(np.eye(len(self.knots)), axis=0), np.diff(self.knots)[:, None]
         bends = np.diff(steps / width, axis=0) * np.minimum(width[1:], width[:-1])
-        return self.penalised * (bends.T @ bends / _BEND_SD**2 + steps.T @ steps / _STEP_SD**2)
+        return bends.T @ bends / _BEND_SD**2 + steps.T @ steps / _STEP_SD**2
 
     @cached_property
     def others_prior(self) -> csr_array:
+        if not (self.penalised and self.others.shape[1]):
+            return csr_array((self.others.shape[1],) * 2)
         size, n_own = len(self.own_knots), self.own_lines.shape[1]
         steps = np.diff(np.eye(size), axis=0)
         levels = diags_array(np.full(self.others.shape[1] - n_own, EFFECT_SD**-2))
         blocks = [steps.T @ steps / _OWN_STEP_SD**2] * (n_own // size) + [levels]
-        return self.penalised * csr_array(block_diag(blocks, "csr"))
+        return csr_array(block_diag(blocks, "csr"))
 
 
 class Solution(NamedTuple):
@@ -108,8 +145,7 @@ class Sweep:
     ) -> None:
         self.nuisance, self.weight, self.levels = nuisance, weight, levels
         line, others, k = nuisance.line, nuisance.others, len(nuisance.knots)
-        weighted = _times(weight, line).T
-        self.line_gram, mixed = dense(weighted @ line), weighted @ columns
+        self.line_gram, mixed = nuisance.line_gram(weight), _times(weight, line).T @ columns
         gram = np.block([[self.line_gram, mixed], [mixed.T, gram_of(columns, weight)]])
         self.squares = gram.diagonal()[k:].copy()
         if levels is not None:
@@ -136,13 +172,26 @@ class Sweep:
             shared = dense(line_basis(nuisance.knots, nuisance.own_knots))
         loads = self.line_gram @ shared
         settled = loads @ np.linalg.solve(shared.T @ loads, loads.T)
-        ridge = np.diag(_RIDGE * (self.mass + 1e-6 * self.mass.mean()))
-        self.line_inverse = np.linalg.inv(self.gram[:k, :k] + nuisance.line_prior + settled + ridge)
+        if shared.size or others.shape[1]:
+            self.line_inverse = np.linalg.inv(self._ridged(self.gram[:k, :k] + settled))
+        else:
+            self.line_inverse = self.inverse_alone
         self.on_line = self.line_inverse @ self.gram[:k, k:]
         self.on_others = self._shares[:, k:] - self._shares[:, :k] @ self.on_line
         self.information = self.gram[k:, k:] - self.gram[k:, :k] @ self.on_line
         self.information += np.diag(prior + 0 * self.squares)
         self.inverse = pseudo_inverse(self.information, self.squares + prior)
+
+    @cached_property
+    def inverse_alone(self) -> Floats:
+        """`line_inverse`, were there no factors. Each knot is linked to two on either side."""
+        precision = self._ridged(self.line_gram)
+        bands = [np.concatenate(([0] * k, precision.diagonal(k))) for k in (2, 1, 0)]
+        return solveh_banded(bands, np.eye(len(precision)), check_finite=False)
+
+    def _ridged(self, gram: Floats) -> Floats:
+        ridge = _RIDGE * (self.mass + 1e-6 * self.mass.mean())
+        return gram + self.nuisance.line_prior + np.diag(ridge)
 
     def solve(self, gradient: Solution) -> Solution:
         """Newton's step, for the gradient of a likelihood that has taken out the levels."""
@@ -169,14 +218,14 @@ class Sweep:
         """Overwrite the columns with what all else leaves of them, and give the levels' table."""
         line, others = self.nuisance.line, self.nuisance.others
         table: Floats = np.empty(0)
-        for part in _large_chunks(len(columns)):
-            columns[part] -= line[part] @ self.on_line
+        for part in _large_chunks(*columns.shape):
+            columns[part] -= _some_rows(line, part) @ self.on_line
             if others.shape[1]:
-                columns[part] -= others[part] @ self.on_others
+                columns[part] -= _some_rows(others, part) @ self.on_others
         if self.levels is not None:
             table = self.levels.fitted(columns)
-            for part in _large_chunks(len(columns)):
-                columns[part] -= self.levels.loads[part] @ table
+            for part in _large_chunks(*columns.shape):
+                columns[part] -= _some_rows(self.levels.loads, part) @ table
         return table
 
     def height_sandwich(self, scores: csr_array) -> Floats:
@@ -231,11 +280,20 @@ def pseudo_inverse(information: Floats, squares: Floats) -> Floats:
     return (directions[:, kept] / strength[kept]) @ directions[:, kept].T / scale
 
 
-def _large_chunks(n_rows: int) -> list[slice]:
-    return [slice(first, first + (1 << 15)) for first in range(0, n_rows, 1 << 15)]
+def _large_chunks(n_rows: int, n_columns: int) -> list[slice]:
+    step = (1 << 18) // (n_columns + 1) + 1
+    return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
+
+
+def _some_rows(matrix: csr_array, part: slice) -> csr_array:
+    """``matrix[part]``, without a copy."""
+    starts = matrix.indptr[part.start : part.stop + 1]
+    own = slice(starts[0], starts[-1])
+    shape = len(starts) - 1, matrix.shape[1]
+    return csr_array((matrix.data[own], matrix.indices[own], starts - starts[0]), shape)
 
 
 def _times(weight: Floats, matrix: csr_array) -> csr_array:
     """Weight the rows of a matrix that has as many entries in each."""
-    data = (matrix.data.reshape(len(weight), -1) * weight[:, None]).ravel()
+    data = matrix.data * weight.repeat(matrix.nnz // len(weight))
     return csr_array((data, matrix.indices, matrix.indptr), matrix.shape)

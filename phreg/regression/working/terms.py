@@ -28,7 +28,7 @@ class Spline:
         from scipy.interpolate import BSpline
 
         ends = knots[[0, -1]]
-        splines = BSpline(np.pad(knots, 3, "edge"), np.eye(len(knots) + 2), 3)
+        splines = BSpline.construct_fast(np.pad(knots, 3, "edge"), np.eye(len(knots) + 2), 3)
         values, (first, last) = splines(knots), splines(ends, 2)
         inner = values[:, 2:-2].copy()
         inner[:, 0] -= values[:, 1] * first[2] / first[1]
@@ -47,18 +47,21 @@ class Spline:
     @cached_property
     def _pieces(self) -> Any:
         """Cubics between the knots, and lines beyond them."""
-        from scipy.interpolate import CubicSpline, PPoly
+        from scipy.interpolate import PPoly
 
-        inside, span = CubicSpline(self.knots, self.values, bc_type="natural"), np.ptp(self.knots)
-        (before, after), zero = inside(self.knots[[0, -1]], 1), 0 * self.values[0]
-        lines = (
-            [zero, zero, before, self.values[0] - span * before],
-            [zero, zero, after, self.values[-1]],
-        )
-        coefficients = np.concatenate(
-            [np.array(lines[0])[:, None], inside.c, np.array(lines[1])[:, None]], 1
-        )
-        return PPoly(coefficients, np.r_[self.knots[0] - span, self.knots, self.knots[-1] + span])
+        knots, values, span = self.knots, self.values, np.ptp(self.knots)
+        width = np.diff(knots)[:, None]
+        chord, bend = np.diff(values, axis=0) / width, np.zeros_like(values)
+        beside = np.diag(width[1:-1, 0], 1)
+        equations = np.diag(2 * (width[1:] + width[:-1])[:, 0]) + beside + beside.T
+        bend[1:-1] = np.linalg.solve(equations, 3 * np.diff(chord, axis=0))  # half of each f″
+        pieces = np.zeros((4, len(knots) + 1, values.shape[1]))
+        pieces[0, 1:-1], pieces[1, 1:] = np.diff(bend, axis=0) / (3 * width), bend
+        pieces[2, 1:-1] = chord - width * (2 * bend[:-1] + bend[1:]) / 3
+        pieces[2, [0, -1]] = pieces[2, 1], chord[-1] + width[-1] * bend[-2] / 3
+        pieces[3, 0], pieces[3, 1:] = values[0] - span * pieces[2, 0], values
+        ends = knots[:1] - span, knots, knots[-1:] + span
+        return PPoly.construct_fast(pieces, np.concatenate(ends), True)
 
 
 @dataclass(frozen=True, eq=False)
