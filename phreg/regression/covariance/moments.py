@@ -169,22 +169,28 @@ class Covariance(ReadOnlyArrays):
 
     def draws(self, contrasts: Floats) -> Floats:
         """Each contrast of Gaussian noise with the `total` covariance, over its deviation."""
-        own, shared = self._factors
-        loads = np.hstack(
-            (contrasts * own if own.ndim == 1 else contrasts @ own, contrasts @ shared)
-        )
+        own, left, right = self._root
+        loads = contrasts * own if own.ndim == 1 else contrasts @ own
+        loads += (loads @ left) @ right
         loads /= np.sqrt(np.einsum("ij,ij->i", loads, loads))[:, None] + 1e-300
         loads[np.abs(loads) < 1e-9] = 0  # subnormal floats would slow the product down
         size = loads.shape[1]
         return loads.astype(np.float32) @ _normals(self.seed, 1 << size.bit_length())[:size]
 
     @cached_property
-    def _factors(self) -> tuple[Floats, Floats]:
-        """Side by side they are one of `total`. The first may be a diagonal."""
-        if self.noise.model.ndim == 1:
-            return np.sqrt(self.noise.model + self.round_off**2), self.shared
-        sd = np.sqrt(self.total.diagonal())
-        return sd[:, None] * np.linalg.cholesky(self.total / np.outer(sd, sd)), self.shared[:, :0]
+    def _root(self) -> tuple[Floats, Floats, Floats]:
+        """A, B and C such that A(I + BC) is a factor of `total`. A may be a diagonal.
+
+        The root is symmetric, so the draws do not depend on which factor `shared` is.
+        """
+        sd = np.sqrt(diagonal(self.own))[:, None]
+        if self.own.ndim == 2:
+            none = self.shared[:, :0]
+            return sd * np.linalg.cholesky(self.total / (sd * sd.T)), none, none.T
+        shared = self.shared / sd
+        strength, directions = np.linalg.eigh(shared.T @ shared)
+        left = shared @ directions
+        return sd[:, 0], left, (left / (1 + np.sqrt(1 + strength.clip(0)))).T
 
 
 @lru_cache(maxsize=4)
