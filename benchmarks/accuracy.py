@@ -120,7 +120,7 @@ def tables(scale: float) -> list[Row]:
     cases = real_tables(100 * scale)
     found = Parallel(-1)(map(delayed(squared_errors), cases.values()))
     own = pd.Series([np.divide(*errors.sum(axis=0)) for errors in found], list(cases))
-    print(own.nlargest(6))
+    print(own.nlargest(8))
     shares = {"Over 1.1": percent(np.mean(own > 1.1)), "Under 0.9": percent(np.mean(own < 0.9))}
     return [
         {"Tables": len(own), "Median": f"{own.median():.2f}"}

@@ -48,7 +48,7 @@ def sorted_set(values: NDArray[Any]) -> NDArray[Any]:
 
 def chunks(n_rows: int) -> list[slice]:
     """Runs of rows short enough for a few columns of them to stay in the processor's cache."""
-    return [slice(first, first + 8192) for first in range(0, n_rows, 8192)]
+    return [slice(first, first + 4096) for first in range(0, n_rows, 4096)]
 
 
 def indicators(labels: Ints, values: Floats | None = None) -> csr_array:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,12 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from phreg._arrays import Floats, ReadOnlyArrays
 
-# A dense or sparse matrix with one linear combination of the cell means in each row.
+# One linear combination of the cell means in each row: dense, or sparse with one window in each.
 Contrasts = Any
 
 SMALLEST_PVALUE = 1e-16
 _FEWEST_DF = 2  # with fewer, no estimate could be large enough to count
+_ROWS_IN_A_BLOCK = 24
 _DRAWS = 1000  # each counts with both signs, so a p-value of 0.05 has a standard error of 0.005
 
 
@@ -227,7 +229,22 @@ def quadratic_forms(contrasts: Contrasts, covariance: Floats) -> Floats:
     """The variance of each contrast under a covariance matrix, or a vector of variances."""
     if covariance.ndim == 1:
         return np.asarray(each_entry(contrasts, np.square) @ covariance)
-    return np.maximum((contrasts * (contrasts @ covariance)).sum(axis=1), 0)
+    if not isinstance(contrasts, np.ndarray):
+        return np.concatenate(
+            [quadratic_forms(own, covariance[part, part]) for own, part in _blocks(contrasts)]
+        )
+    return np.maximum(np.vecdot(contrasts, contrasts @ covariance), 0)
+
+
+def _blocks(contrasts: Contrasts) -> Iterator[tuple[Floats, slice]]:
+    """Runs of rows as dense blocks, each with the few columns that its windows span."""
+    table, ends = contrasts.toarray(), contrasts.indptr
+    first, last = contrasts.indices[ends[:-1]], contrasts.indices[ends[1:] - 1]
+    is_start = np.diff(first, prepend=table.shape[1]) < 0
+    is_start[::_ROWS_IN_A_BLOCK] = True
+    for rows in starmap(slice, pairwise([*np.flatnonzero(is_start), len(table)])):
+        part = slice(first[rows.start], last[rows].max() + 1)
+        yield table[rows, part], part
 
 
 def diagonal(covariance: Floats) -> Floats:

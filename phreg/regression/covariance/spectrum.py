@@ -21,7 +21,7 @@ _AUTOCORRELATIONS = 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.95, 1.0
 _FILTERS = (0, 1), (-0.4, 0.5), (0.2, 0.15), (0.5, 0.05)  # a second AR(1), and its prior weight
 _WHITE_VARIANCES = 0.3, 1, 3, 10, 30, 100, 400, 2000  # over the AR(1)'s innovation variance
 # The prior odds of dependence, and the prior chance that independent rows lie about a line.
-_ODDS, _STRAIGHT = 0.33, 0.4
+_ODDS, _STRAIGHT = 0.4, 0.4
 _CAUTION = 0.62  # the posterior quantile of the spectrum that is used
 _LONG = 170  # terms; slow noise beneath white noise takes about so many to tell from a signal
 # Dependence that is less probable than this is left out, and likewise independence. Windows share

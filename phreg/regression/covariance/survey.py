@@ -19,6 +19,8 @@ def linearised(sampling: Sampling, first: Any, second: Any) -> Floats:
     A PSU that is alone is centred on the grand mean, which for influences is zero.
     """
     spare = np.where(sampling.sizes > 1, sampling.sizes - 1, np.inf)[sampling.strata]
+    if first.size > 0.05 * np.prod(first.shape):  # a sparse table's size counts its entries
+        first, second = dense(first), dense(second)
     totals = indicators(sampling.strata, spare**-0.5).T
     own = first.T @ (diags_array(1 + 1 / spare) @ second)
     return dense(own) - dense((totals @ first).T @ (totals @ second))

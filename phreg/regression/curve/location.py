@@ -48,7 +48,7 @@ def locate(
     clear = np.abs(t) > -stdtrit(df, alpha / 2)
     first, last = _nearest(clear & (t > 0), clear & (t < 0), best)
 
-    # What the sandwich and the effects add to the variance at the turn is added to the profiles' too.
+    # What the sandwich and the effects add to the variance at the turn, the profiles get too.
     modelled = quadratic_forms(weights[[best]], intervals.covariance.own)[0] + 1e-300
     slack = stdtrit(df[best], alpha / 2) ** 2 * max(se[best] ** 2 / modelled, 1)
     for misfit in _profiles(intervals, order, sign, points, points[best]):

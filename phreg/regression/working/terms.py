@@ -95,14 +95,14 @@ class Terms:
 
     def columns(self, centred: Floats, spare: int = 0) -> Floats:
         """The columns in which the covariates' effect is linear, and `spare` ones of zeros."""
-        (n, q), spans, index = centred.shape, self.spans(centred.shape[1]), self.index
+        (n, q), index = centred.shape, self.index
         p = q + sum(own.width for own in self.bent.values())
         joint = 0 if index is None else index.spline.width + index.across.shape[1]
-        columns = np.zeros((n, p + joint + spare))
+        columns = np.empty((n, p + joint + spare))
         for part in chunks(n):
-            columns[part, :q] = centred[part]
-            for j, spline in self.bent.items():
-                columns[part, spans[j]] = spline(centred[part, j])
+            own = centred[part]
+            bends = (spline(own[:, j]) for j, spline in self.bent.items())
+            np.concatenate((own, *bends, np.zeros((len(own), joint + spare))), 1, columns[part])
             if index is not None:
                 columns[part, p : p + joint] = index(columns[part, :p])
         return columns
