@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import public
 from scipy.linalg import toeplitz
 from scipy.signal import lfilter
 
@@ -152,3 +153,11 @@ def test_a_few_times_of_many_rows_show_their_shocks(n_times, rng):
     result = PHRegression(y, x, time=year).fit()
     assert result.cov_type != "robust"
     assert result.monotonicity().verdict == "inconclusive"
+
+
+def test_a_rounded_measurement_is_no_random_walk():
+    """Prices jump at round weights. That is rough, but 54,000 rows still pin the curve down."""
+    diamonds = public("ggplot2::diamonds")
+    band = PHRegression.from_formula("price ~ carat", diamonds).fit().curve(at=1.2).iloc[0]
+    assert band["lower"] < diamonds.query("1.17 < carat < 1.23")["price"].mean() < band["upper"]
+    assert band["upper"] / band["lower"] < 1.4

@@ -56,7 +56,10 @@ def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -
         # Outside time, means that are no rougher than their rows imply share nothing.
         fast = fit.residual[n // 2 :]
         gate = ndtr(2 * ndtri(fdtr(len(fast), known, np.mean(fast**2) / yardstick)) - 3)
-    prior = Prior(own, own, df, doubt, gate)
+    # A series has about as many rows at each x. A rounded measurement has not, and makes no walk.
+    sizes = np.diff(run_starts(rows.x), append=len(rows))
+    is_measured = not (is_time or asked) and np.median(sizes) < sizes.mean() / 2
+    prior = Prior(own, own, df, doubt, gate, 0.5 if is_measured else 1)
     if not (chance := fit.chance(prior)):
         return base
     # A trend is no sign of dependence, but where that is sure it tells how slow the noise may be.

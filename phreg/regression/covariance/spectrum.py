@@ -35,7 +35,8 @@ class Prior(NamedTuple):
 
     Independent rows would give a term the variance `own`. Their replicates or counts imply
     `yardstick`, to `df` degrees of freedom. `doubt` is the log of how much less likely a random
-    walk is than in a known series, and `gate` the chance that any dependence is possible.
+    walk is than in a known series, and `gate` the chance that any dependence is possible. The
+    noise's autocorrelation is at most `slowest`.
     """
 
     own: float
@@ -43,6 +44,7 @@ class Prior(NamedTuple):
     df: float
     doubt: float
     gate: float = 1.0
+    slowest: float = 1.0
 
 
 class Dependence(NamedTuple):
@@ -156,7 +158,7 @@ class Whittle:
 
     def _weigh(self, prior: Prior) -> tuple[Floats, Floats, float]:
         """The dependent models' log weights and scales, and the log weight of independence."""
-        spectra, (_, yardstick, df, doubt, _) = self.spectra, prior
+        spectra, (_, yardstick, df, doubt, *_) = self.spectra, prior
         weight, scale = spectra.weigh(self.residual, self.free)
         excess = np.log(scale * spectra.noise[:, -1:] / (yardstick + 1e-300) + 1e-9).clip(max=20)
         error = np.sqrt(2 / max(df, 1e-3) + 2 / len(self.residual))
@@ -166,6 +168,7 @@ class Whittle:
         weight += log_ndtr(excess * _EXCESS_SD / error / spread) - (excess / spread) ** 2 / 2
         weight += np.log(2 * _ODDS / spread)
         weight[1:] -= doubt * (spectra.rho[1:, None].clip(0.2) if doubt > 0 else 1)
+        weight[spectra.rho > prior.slowest] = -np.inf
         weight[0] -= max(doubt, 0) / 5 if df else np.inf
         return weight, scale, _log_total(independent)
 
