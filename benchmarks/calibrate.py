@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 from harness import repeat
 
-from phreg.modes.multiscale import standardised_ladder
+from phreg.modes.ladder import ladder
+from phreg.modes.multiscale import standardised
 from phreg.modes.profile import Profile
 from phreg.modes.zigzag import Windows
 from phreg.smoothing.counting_noise import LINE_THRESHOLDS, THRESHOLDS
@@ -22,7 +23,7 @@ RUNS = {8: 8000, 15: 8000, 30: 8000, 100: 8000, 300: 8000, 1000: 6000, 10**4: 40
 
 def ladder_score(tally: Tally) -> float:
     """The highest score of any bar but the longest."""
-    return max(scale.scores[1:].max(initial=-9) for scale in standardised_ladder(tally)[2])
+    return max(scale.scores[1:].max(initial=-9) for scale in ladder(*standardised(tally)[2:]))
 
 
 def line_score(tally: Tally) -> float:

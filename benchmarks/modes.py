@@ -11,6 +11,7 @@ from densities import HENNEUSE_MODES, MARRON_WAND, henneuse
 from diptest import diptest
 from harness import in_new_process, main, peak_megabytes, percent, repeat, seconds
 from scipy.spatial.distance import cdist
+from shapes import CLUSTERS, ONE_MODE, turned
 from sklearn.cluster import MeanShift
 
 from phreg import DensityModes, datasets
@@ -68,6 +69,28 @@ def errors(scale: float) -> list[Row]:
             ]
             rows[-1][f"{d}D"] = " / ".join(f"{100 * share:.1f}" for share in shares)
     return rows
+
+
+def counts_of(name: str, draw: Any, n: int, d: int, scale: float) -> Any:
+    return repeat(
+        f"{name} {n} {d}D", lambda r: DensityModes(turned(draw, r, n, d)).fit().n_modes, 400 * scale
+    )
+
+
+def shapes(scale: float) -> list[Row]:
+    def shares(name: str, d: int) -> str:
+        found = (counts_of(name, ONE_MODE[name], n, d, scale) for n in (300, 2000))
+        return " / ".join(f"{100 * np.mean(own > 1):.1f}" for own in found)
+
+    return [{"Density": name} | {f"{d}D": shares(name, d) for d in (2, 3, 4)} for name in ONE_MODE]
+
+
+def clusters(scale: float) -> list[Row]:
+    return [
+        {"Sample": name, "n": n}
+        | {f"{d}D": percent(np.mean(counts_of(name, draw, n, d, scale) == k)) for d in (2, 3, 4)}
+        for name, (draw, n, k) in CLUSTERS.items()
+    ]
 
 
 def nested(rng: np.random.Generator, n: int) -> Any:
@@ -296,5 +319,17 @@ def cost(scale: float) -> list[Row]:
 
 
 if __name__ == "__main__":
-    parts = errors, designs, intervals, cuts, levels, power, faithful, example, cost
+    parts = (
+        errors,
+        shapes,
+        clusters,
+        designs,
+        intervals,
+        cuts,
+        levels,
+        power,
+        faithful,
+        example,
+        cost,
+    )
     main(__doc__, {f"modes_{part.__name__}": part for part in parts})

@@ -12,13 +12,13 @@ import phreg
 PACKAGE = Path(phreg.__file__).parent
 # Each line may import those above it; parts joined by "|" may not import each other.
 LAYERS = {
-    "": "_arrays|_language inputs figures topology smoothing report sizer regression|modes kde "
-    "datasets __init__ bridge",
+    "": "_arrays|_language|_compiled inputs figures topology smoothing report sizer "
+    "regression|modes kde datasets __init__ bridge",
     "regression": "families data reading working covariance multiscale curve fit default|paper "
     "methods sizes|hazards|features display "
     "verdicts thresholds sizer_comparison estimates results model record groups screen __init__",
 }
-ONLY_IN = {"gudhi": "topology", "numba": "topology", "patsy": "inputs", "rpy2": "sizer"}
+ONLY_IN = {"gudhi": "topology", "numba": "_compiled", "patsy": "inputs", "rpy2": "sizer"}
 
 
 def imports(path):

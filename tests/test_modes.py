@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.stats import norm
+from scipy.stats import norm, special_ortho_group
 
 from phreg import DensityModes, TopologicalKDE, datasets
 
@@ -88,6 +88,36 @@ def test_parallel_bands_in_nearly_collinear_columns(rng):
 def test_rounding_leaves_evenly_spaced_modes_alone(rng):
     sample = rng.normal(rng.integers(5, size=20_000) / 2, 0.1).round(1)
     assert DensityModes(sample).fit().n_modes == 5
+
+
+@pytest.mark.parametrize("d", [2, 3, 4])
+def test_clusters_that_differ_in_one_direction_are_found_in_any_coordinates(d, rng):
+    side, found = np.arange(200) < 100, 0
+    for _ in range(8):
+        sample = rng.normal(size=(200, d)) + 4.6 * np.outer(side, np.eye(d)[0])
+        result = DensityModes(sample @ special_ortho_group.rvs(d, random_state=rng)).fit()
+        found += result.n_modes == 2 and abs(np.mean((result.labels == 0) == side) - 0.5) > 0.43
+    assert found >= 6
+
+
+@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize(
+    "holds",
+    [
+        lambda x, y: (abs(x) > 0.7) | (y < -0.6),
+        lambda x, y: abs(np.hypot(x, y) - 0.85) < 0.15,
+        lambda x, y: (abs(x) > 0.4) | (abs(y) < 0.25),
+    ],
+    ids=["horseshoe", "ring", "dumbbell"],
+)
+def test_a_flat_shape_is_whole_until_its_neck_is_thinned(holds, d, rng):
+    counts = []
+    for _ in range(4):
+        rows = rng.uniform(-1, 1, (8000, d))
+        rows = rows[holds(*rows.T[:2])][:2500]
+        thinned = rows[(abs(rows[:, 0]) > 0.35) | (rng.random(len(rows)) < 0.1)]
+        counts.append([DensityModes(own).fit().n_modes for own in (rows, thinned)])
+    assert sum(own == [1, 2] for own in counts) >= 3
 
 
 def test_the_level_holds_on_the_uniform(rng):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from phreg._arrays import sort_with_order
 from phreg.smoothing.cells import Cells, Rows
+from phreg.smoothing.lattice import Lattice
 from phreg.smoothing.nadaraya_watson import hat_matrix, local_linear, nadaraya_watson
 
 
@@ -51,3 +52,14 @@ def test_normalised_derivative_is_the_local_linear_slope(rng):
     ratio = nadaraya_watson(x, x, y, ones, 0.1)[1] / nadaraya_watson(x, x, x, ones, 0.1)[1]
     assert slope == pytest.approx(ratio)
     assert hat_matrix(x - x[:, None], ones, distances) @ y == pytest.approx(level)
+
+
+@pytest.mark.parametrize("n", [50, 20_000])
+def test_a_lattice_keeps_the_nodes_near_its_points_and_finds_the_nearest(n, rng):
+    points = rng.standard_t(2, (n, 2)) + 300 * rng.integers(2, size=(n, 1))
+    lattice = Lattice.covering(np.sort(points.T), np.array([0.5, 0.25]), 2, 1 << 24)
+    for nodes, column in zip(lattice.nodes, (points / lattice.cell).T, strict=True):
+        assert set(nodes) == set((np.floor(column)[:, None] + np.arange(-2, 4)).ravel())
+    rounded = (points / lattice.cell).round() * lattice.cell
+    assert lattice.positions(lattice.nearest(points)) == pytest.approx(rounded)
+    assert lattice.nearest(np.array([[1e9, 0], [np.nan, 0]])).tolist() == [-1, -1]

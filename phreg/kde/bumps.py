@@ -12,6 +12,7 @@ from phreg.smoothing.kde import BinnedKDE, Centres
 from phreg.topology import grid_persistence, higher_persistence
 
 ALPHA = 0.05
+_MARGIN = 0.8  # the table is of the ladder's kernels, and not of this one
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class Bumps(ReadOnlyArrays):
             (narrow[birth] + narrow[death]) / (values[birth] + values[death]), 1
         )
         peak, saddle = (values[cells] * as_count / dispersion for cells in (birth, death))
-        significant = standout(peak, saddle, n, ripple) > threshold(n, ALPHA)
+        significant = standout(peak, saddle, n, ripple) > threshold(n, _MARGIN * ALPHA)
         significant[:1] |= dimension == 0
         low = np.where(values[death] > values.min(), values[death], 0)
         volume = binned.frame.volume

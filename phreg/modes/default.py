@@ -9,8 +9,9 @@ from phreg.inputs.sample import Sample
 from phreg.modes.found import Found
 from phreg.modes.line import find_modes_on_line
 from phreg.modes.multiscale import find_modes_in_space
-from phreg.modes.zigzag import CLEARLY_HIGHER
 from phreg.smoothing.tally import Tally
+
+_CLEARLY_COMMONER = 3  # standard errors
 
 
 def find_modes(sample: Sample, tally: Tally, alpha: float) -> Found:
@@ -66,7 +67,7 @@ def _commonest(tally: Tally, rows: Floats, found: Found, gaps: Floats, nearest: 
     reached = (basin[:, None] == np.arange(k)) & (gaps > below - step) & (gaps < above + step)
     best = np.where(reached, tally.mass[:, None], 0).argmax(axis=0)
     lead = tally.mass[best] - tally.mass[nearest]
-    clear = lead > CLEARLY_HIGHER * np.sqrt(tally.variance[best] + tally.variance[nearest])
+    clear = lead > _CLEARLY_COMMONER * np.sqrt(tally.variance[best] + tally.variance[nearest])
     return np.where(clear & reached.any(axis=0), best, nearest)
 
 

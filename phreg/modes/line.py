@@ -27,10 +27,10 @@ def find_modes_on_line(tally: Tally, rows: Floats, alpha: float) -> Found:
     if not period and _leans_left(tally):  # so that a negated column gets the same count
         mirrored = tally.mirrored()
         profile = Profile.of(mirrored)
-        profile, ends = profile.mirrored(), -_windows(mirrored, profile, 0, alpha)[::-1, ::-1]
+        profile, ends = profile.mirrored(), -proved_windows(mirrored, profile, 0, alpha)[::-1, ::-1]
     else:
         profile = Profile.of(tally)
-        ends = _windows(tally, profile, period, alpha)
+        ends = proved_windows(tally, profile, period, alpha)
     profile, bounds, extent = profile.thinned(_DETAIL), domain.limits[0], domain.limits[0]
     if period:
         start = ends[0].mean()
@@ -113,7 +113,7 @@ def _described(
     return x, density, variance, np.array([a + ranked[a : b + 1].argmax() for a, b in near])
 
 
-def _windows(tally: Tally, profile: Profile, period: float, alpha: float) -> Floats:
+def proved_windows(tally: Tally, profile: Profile, period: float, alpha: float) -> Floats:
     """The ends of the windows of `peaks_and_valleys`, one row each."""
     knots, a_turn = profile.thinned(), 0
     if period:

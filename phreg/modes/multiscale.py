@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from phreg._arrays import Floats, Ints
+from phreg.modes.collect import collect_modes
 from phreg.modes.found import Found, label_rest_by_nearest
 from phreg.modes.ladder import Scale, ladder
 from phreg.modes.line import find_modes_on_line
-from phreg.smoothing.counting_noise import threshold
+from phreg.modes.projections import clusters_in_projections
 from phreg.smoothing.robust import robust_correlation, robust_spread
-from phreg.smoothing.tally import Tally
+from phreg.smoothing.tally import Points, Tally
 from phreg.smoothing.ties import SMOOTH_IN_STEPS
 
 _MOST_ROWS_FOR_UNITS = 20_000
@@ -29,9 +30,11 @@ class _Top(NamedTuple):
 
 def find_modes_in_space(tally: Tally, sample: Floats, alpha: float) -> Found:
     """Count and locate the modes and label the sample's rows, with P(too many) at most alpha."""
-    centre, basis, scales = standardised_ladder(tally)
+    centre, basis, points, finest, periods = standardised(tally)
+    scales = list(ladder(points, finest, periods))
     inverse, volume = np.linalg.inv(basis), abs(np.linalg.det(basis))
-    seeds, separate_from = _collect(scales, threshold(tally.size, alpha))
+    clusters = [] if periods.any() else clusters_in_projections(points, finest, alpha)
+    seeds, separate_from = collect_modes(scales, points, clusters, alpha)
     label = partial(_label, scales[separate_from.max()], seeds)
 
     # Each mode, and each lesser bar around it, is measured at the scale that suits its cluster.
@@ -69,8 +72,8 @@ def find_modes_in_space(tally: Tally, sample: Floats, alpha: float) -> Found:
     )
 
 
-def standardised_ladder(tally: Tally) -> tuple[Floats, Floats, list[Scale]]:
-    """A centre and a basis (one vector a row), and the ladder of the sample measured in them."""
+def standardised(tally: Tally) -> tuple[Floats, Floats, Points, Floats, Floats]:
+    """A centre and a basis (one vector a row); in them, the sample, finest scales and periods."""
     spread, domain = tally.spread(), tally.domain
     points, steps = spread.values, spread.steps
     centre, d = np.median(points, axis=0), points.shape[1]
@@ -87,7 +90,7 @@ def standardised_ladder(tally: Tally) -> tuple[Floats, Floats, list[Scale]]:
         finest = SMOOTH_IN_STEPS * np.linalg.norm(steps[:, None] * np.linalg.inv(basis), axis=0)
     standard = spread._replace(values=np.asfortranarray(points @ np.linalg.inv(basis)))
     periods = np.divide(domain.length, basis.diagonal(), np.zeros(d), where=domain.circular)
-    return centre, basis, list(ladder(standard, finest, periods))
+    return centre, basis, standard, finest, periods
 
 
 def _spread_within_modes(column: Floats) -> float:
@@ -97,37 +100,6 @@ def _spread_within_modes(column: Floats) -> float:
     overall = robust_spread(column)
     within = robust_spread(column - found.birth_place[found.labels, 0])
     return float(np.clip(within, overall / 1000, overall))
-
-
-def _collect(scales: list[Scale], least_score: float) -> tuple[Floats, Ints]:
-    """From fine to coarse, add a mode for each significant basin that holds none yet.
-
-    Returns a point in each mode, and the coarsest scale at which it has a basin to itself.
-    """
-    seeds = np.empty((0, len(scales[0].lattice.cell)))
-    separate_from: list[int] = []
-    for rung, scale in reversed(list(enumerate(scales))):
-        peaks = scale.tree.birth[scale.scores > least_score]
-        if len(peaks) < 2 and (rung or separate_from):
-            continue
-        territory = scale.territory_of_cells(peaks)
-        summits = np.array([_summit(scale, scale.tree.basin == scale.tree.basin[p]) for p in peaks])
-        places = scale.lattice.positions(summits)
-        cells = scale.lattice.nearest(seeds)
-        home = label_rest_by_nearest(np.where(cells >= 0, territory[cells], -1), seeds, places)
-        for basin, place in enumerate(places):
-            held = np.flatnonzero(home == basin)
-            if len(held) == 0:
-                seeds, separate_from = np.vstack((seeds, place)), [*separate_from, rung]
-            elif len(held) == 1:
-                separate_from[held[0]] = rung
-    return seeds, np.array(separate_from)
-
-
-def _summit(scale: Scale, among: np.ndarray) -> int:
-    """The highest cell before thickening, which leaves plateaus."""
-    cells = np.flatnonzero(among)
-    return int(cells[np.argmax(scale.counts[cells])])
 
 
 def _label(scale: Scale, seeds: Floats, rows: Floats) -> Ints:
@@ -161,7 +133,7 @@ def _describe(
             np.arange(len(scales[0].counts)) == scales[0].lattice.nearest(seeds)[mode],
         )
     scale, own = chosen
-    summit = _summit(scale, own)
+    summit = int(np.argmax(scale.counts * own))
     height = float(scale.counts[summit])
     level = max(min(_TOP_SHARE * height, height - 2 * np.sqrt(height)), height / 2)
     top = np.flatnonzero(own & (scale.counts >= level))
@@ -202,11 +174,11 @@ def _minor_bars(scale: Scale, seeds: Floats, mode: int) -> tuple[Ints, Ints]:
     tree = scale.tree
     owner = scale.territory_of_cells(scale.lattice.nearest(seeds))[tree.birth]
     minor = np.flatnonzero(owner == mode)[1:]
-    minor = minor[scale.thickened[tree.birth[minor]] > scale.thickened[tree.death[minor]]]
+    minor = minor[scale.counts[tree.birth[minor]] > scale.counts[tree.death[minor]]]
     return tree.birth[minor], tree.death[minor]
 
 
 def _measure(scale: Scale, cells: Ints) -> tuple[Floats, Floats]:
     """The density at some cells, which is zero where it was negligible, and their positions."""
-    density = scale.thickened[cells] * scale.to_density * (scale.tree.basin[cells] >= 0)
+    density = scale.counts[cells] * scale.to_density * (scale.tree.basin[cells] >= 0)
     return density, scale.lattice.positions(cells)

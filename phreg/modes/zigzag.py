@@ -22,11 +22,9 @@ _WIDE, _NARROW, _NEAR_AN_END = (0.0, 5.0), (6.0, 2.0), (3.5, 3.0)
 _WIDE_SHARE = 0.25  # of the rows: wider windows pay nothing
 _ROWS_IN_A_GAP = 4  # a gap is penalised as if it held these too
 # On a shelf beside a clearly higher peak, a false one needs only two windows to err, not three.
-CLEARLY_HIGHER = 3.0  # standard errors
-_ON_A_SHELF = 4.0  # times the square of its share of the rows, added to the threshold
-# The table is read at these multiples of alpha, since from a few hundred uniform rows on the test
-# for a shelf overturns one error in five.
-_MARGIN_SIZES, _MARGINS = np.log([30, 300]), (0.85, 1.25)
+_TOWERING = 6.0  # standard errors
+# Added to the threshold: for the places that a shelf's rows offer, and times its share of all rows.
+_PER_LOG_ROW, _FEW_ROWS, _ON_A_SHELF = 0.6, 100, 3.5
 _SURER = 12.0  # added to the threshold; set by the coverage of the intervals
 _TAIL_LEVEL = 0.8  # of the density between the quartiles
 _POOLED_KNOTS = 25
@@ -115,19 +113,16 @@ def peaks_and_valleys(windows: Windows, alpha: float, knots_a_turn: int = 0) -> 
     The threshold is that of a uniform sample, which suits peaks of like height.
     """
     size = max(windows.size, 1)
-    margin = float(np.interp(np.log(size), _MARGIN_SIZES, _MARGINS))
-    critical = threshold(size, alpha, LINE_THRESHOLDS, margin)
+    critical = threshold(size, alpha, LINE_THRESHOLDS)
     bounds = windows.bounds(critical)
     cut, found = _proved(windows, bounds, knots_a_turn)
-    height, count = np.log(windows.density[found[::2]]), windows.count[found[::2]]
-    if (
-        height.max() - height > CLEARLY_HIGHER * np.sqrt(1 / count + 1 / count[height.argmax()])
-    ).any():
+    if _towers(windows.density[found], windows.count[found]):
         # The shelf is what is left by the window of most excess mass over the lowest peak.
-        excess = windows.count * (1 - np.exp(height.min()) / windows.density)
+        excess = windows.count * (1 - windows.density[found[::2]].min() / windows.density)
         summit = windows.count[np.where(windows.count < windows.rows, excess, 0).argmax()]
         shelf = replace(windows, size=windows.rows - summit)
-        lower, upper = shelf.bounds(critical + _ON_A_SHELF * (shelf.size / windows.rows) ** 2)
+        lower, upper = shelf.bounds(critical + _ON_A_SHELF * shelf.size / windows.rows)
+        bounds = windows.bounds(critical + _PER_LOG_ROW * np.log(max(shelf.size / _FEW_ROWS, 1)))
         wider = np.minimum(lower, bounds[0]), np.maximum(upper, bounds[1])
         cut, found = _proved(windows, wider, knots_a_turn)
     # A narrow window may be the best by luck. A mode is described by a surer one around it.
@@ -139,6 +134,15 @@ def peaks_and_valleys(windows: Windows, alpha: float, knots_a_turn: int = 0) -> 
         best = int(np.where(around & (last <= stop), surer, -1).argmax())
         found[k] = best if surer[best] > surer[found[k]] else found[k]
     return cut + found
+
+
+def _towers(density: Floats, count: Floats) -> bool:
+    """Whether the highest of a zigzag's windows is far above the others, taken together."""
+    top, rest = density.argmax(), np.arange(len(count)) != density.argmax()
+    if not rest.any():
+        return False
+    lead = np.log(density[top] * np.average(1 / density[rest], None, count[rest]))
+    return bool(lead > _TOWERING * np.sqrt(1 / count[top] + 1 / count[rest].sum()))
 
 
 def _proved(

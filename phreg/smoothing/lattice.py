@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from phreg._arrays import Bools, Floats, Ints, run_starts
+from phreg._arrays import Floats, Ints
 
 _TAIL_SHARES = 0, 1e-4, 1e-3, 0.003, 0.01, 0.025, 0.05
 _FARTHEST_CELL = 2.0**50
@@ -48,30 +48,19 @@ class Lattice:
                 .tolist()
             )
             cell = np.where(periods > 0, periods / np.maximum(turns, 1), cell)
-        below = np.floor(np.clip(sorted_columns / cell[:, None], -_FARTHEST_CELL, _FARTHEST_CELL))
-        occupied = [column[run_starts(column)] for column in below]
-        n = below.shape[1]
+        n = sorted_columns.shape[1]
         for cut in dict.fromkeys(int(share * n) for share in _TAIL_SHARES):
-            box = below[:, [cut, n - 1 - cut]]
-            inside = [
-                own[(own >= lo) & (own <= hi)] for own, (lo, hi) in zip(occupied, box, strict=True)
-            ]
-            widths = [
-                np.minimum(np.diff(own, append=np.inf), 2 * margin + 2).astype(int)
-                for own in inside
-            ]
-            if (
-                prod(turn or int(own.sum()) for turn, own in zip(turns, widths, strict=True))
-                <= most_cells
-            ):
-                nodes = [
-                    np.repeat(own - margin - (width.cumsum() - width), width)
-                    + np.arange(width.sum())
-                    for own, width in zip(inside, widths, strict=True)
-                ]
+            kept = sorted_columns[:, cut : n - cut]
+            runs = [_runs(*own, margin) for own in zip(kept, cell, strict=True)]
+            sizes = (turn or int(np.diff(own).sum()) for turn, own in zip(turns, runs, strict=True))
+            if prod(sizes) <= most_cells:
+                box = np.array([[own[0, 0] + margin, own[-1, 1] - margin - 2] for own in runs])
                 for k in np.flatnonzero(turns):
-                    nodes[k], box[k] = below[k, 0] + np.arange(turns[k]), (-np.inf, np.inf)
-                return cls(cell, tuple(nodes), box, tuple(turns))
+                    runs[k] = np.floor(sorted_columns[k, :1, None] / cell[k]) + np.array(
+                        [0, turns[k]]
+                    )
+                    box[k] = -np.inf, np.inf
+                return cls(cell, tuple(map(_filled, runs)), box, tuple(turns))
         return None
 
     @classmethod
@@ -100,21 +89,22 @@ class Lattice:
 
     def nearest(self, points: Floats) -> Ints:
         """The flat index of the node nearest to each point; -1 if it is off the lattice."""
-        flat, found = self._index(np.floor(points / self.cell + 0.5))
-        return np.where(found, flat, -1)
+        return self._index(points, 0.5, np.full_like(self.box, np.inf) * [-1, 1])
 
     def count_nearest(self, points: Floats, *weights: Floats) -> list[Floats]:
         """Give each point's weights to its nearest node."""
-        flat = np.where(self._in_box(points), self.nearest(points), -1) + 1
+        flat = self._index(points, 0.5, self.box) + 1
         totals = (np.bincount(flat, own, prod(self.shape) + 1)[1:] for own in weights)
         return [own.reshape(self.shape).astype(np.float32) for own in totals]
 
     def count_linear(self, points: Floats, weight: Floats | None = None) -> Floats:
         """Share each point among the nodes around it, which keeps its mean."""
-        inside = self._in_box(points)
-        scaled, own = points[inside] / self.cell, 1 if weight is None else weight[inside]
-        below = np.floor(scaled)
-        flat, shares = self._index(below)[0], (1 - (scaled - below).T, (scaled - below).T)
+        flat = self._index(points, 0, self.box)
+        inside = np.flatnonzero(flat >= 0)
+        flat, own = flat[inside], 1 if weight is None else weight[inside]
+        above = [column[inside] / cell for column, cell in zip(points.T, self.cell, strict=True)]
+        above = [scaled - np.floor(scaled) for scaled in above]
+        shares = [1 - share for share in above], above
         counts = np.zeros(prod(self.shape))
         for corner in product((0, 1), repeat=len(self.nodes)):
             part = own * prod(shares[side][axis] for axis, side in enumerate(corner))
@@ -123,26 +113,29 @@ class Lattice:
             )
         return counts.reshape(self.shape)
 
-    def _in_box(self, points: Floats) -> Bools:
-        inside = np.ones(len(points), bool)
-        for column, cell, (low, high) in zip(points.T, self.cell, self.box, strict=True):
-            scaled = column / cell
-            inside &= (scaled >= low) & (scaled < high + 1)
-        return inside
+    def _index(self, points: Floats, shift: float, box: Floats) -> Ints:
+        from phreg.smoothing.binning import add_axis
 
-    def _index(self, multiples: Floats) -> tuple[Ints, Bools]:
-        flat, found = np.zeros(len(multiples), int), np.ones(len(multiples), bool)
-        for nodes, turn, wanted in zip(self.nodes, self.turns, multiples.T, strict=True):
-            wanted = nodes[0] + (wanted - nodes[0]) % turn if turn else wanted
-            # Most points lie in the unbroken run of nodes at the middle, and need no search.
-            middle, last = len(nodes) // 2, len(nodes) - 1
-            index = (wanted - (nodes[middle] - middle)).clip(0, last).astype(int)
-            missed = np.flatnonzero(nodes[index] != wanted)
-            index[missed] = np.minimum(nodes.searchsorted(wanted[missed]), last)
-            found[missed] &= nodes[index[missed]] == wanted[missed]
-            flat *= len(nodes)
-            flat += index
-        return flat, found
+        flat = np.zeros(len(points), int)
+        for k, column in enumerate(np.require(points.T, float, ["C", "W"])):
+            add_axis(flat, column, self.cell[k], float(shift), self.nodes[k], self.turns[k], box[k])
+        return flat
+
+
+def _runs(ordered: Floats, cell: float, margin: int) -> Floats:
+    """The first node and the stop of each unbroken run of nodes around some sorted values."""
+    step = len(ordered) // 4096 + 1  # a wide gap lies within a wide step between so many
+    wide = step * np.flatnonzero(np.diff(ordered[::step], append=ordered[-1]) > cell)
+    rows = np.r_[0, (wide[:, None] + np.arange(step + 1)).ravel(), len(ordered)]
+    chosen = np.union1d(ordered[rows.clip(max=len(ordered) - 1)], ordered[::step])
+    below = np.floor(np.clip(chosen / cell, -_FARTHEST_CELL, _FARTHEST_CELL))
+    apart = np.diff(below) > 2 * margin + 2
+    return np.c_[below[np.r_[True, apart]] - margin, below[np.r_[apart, True]] + margin + 2]
+
+
+def _filled(runs: Floats) -> Floats:
+    width = np.diff(runs)[:, 0].astype(int)
+    return np.repeat(runs[:, 0] - (width.cumsum() - width), width) + np.arange(width.sum())
 
 
 def convolve(values: Floats, kernel: Floats, turns: tuple[int, ...] = ()) -> Floats:

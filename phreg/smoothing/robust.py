@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from phreg._arrays import Floats
+from phreg._arrays import Bools, Floats
 
-_FAR = 8.0
+_FAR, _MOST_SAMPLED = 8.0, 100_000
 
 
 def robust_spread(column: Floats) -> float:
@@ -16,9 +16,16 @@ def robust_spread(column: Floats) -> float:
     return float((min(wide, 3 * narrow) if by_quartiles else wide) or column.std())
 
 
+def not_far_out(sample: Floats) -> Bools:
+    """Mark the rows that are not far out in any column; or all, if those would not vary."""
+    near = np.ones(len(sample), bool)
+    for column in sample.T:
+        some = column[:: len(column) // _MOST_SAMPLED + 1]
+        near &= np.abs(column - np.median(some)) < _FAR * robust_spread(some)
+    usable = near.sum() > 2 * sample.shape[1] and all(np.ptp(own[near]) for own in sample.T)
+    return near | (not usable)
+
+
 def robust_correlation(sample: Floats) -> Floats:
-    """The correlation matrix of the rows that are not far out in any column."""
-    scaled = (sample - np.median(sample, axis=0)) / [robust_spread(column) for column in sample.T]
-    near = scaled[np.abs(scaled).max(axis=1) < _FAR]
-    usable = len(near) > 2 * sample.shape[1] and (np.ptp(near, axis=0) > 0).all()
-    return np.atleast_2d(np.corrcoef((near if usable else scaled).T))
+    """The correlation matrix of the rows that are not far out."""
+    return np.atleast_2d(np.corrcoef(sample.T.compress(not_far_out(sample), axis=1)))

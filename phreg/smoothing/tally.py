@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phreg._arrays import Floats
+from phreg._arrays import Floats, Ints
 from phreg.inputs.sample import Sample
 from phreg.smoothing.domain import Domain
 from phreg.smoothing.ties import distinct, rounding_dispersion, spread_ties
@@ -23,6 +23,9 @@ class Points(NamedTuple):
     mass: Floats
     variance: Floats
     steps: Floats
+
+    def take(self, rows: Ints) -> Points:
+        return Points(self.values[rows], self.mass[rows], self.variance[rows], self.steps)
 
 
 @dataclass(frozen=True, eq=False)

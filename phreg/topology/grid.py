@@ -32,7 +32,7 @@ class MergeTree:
 
     def territories(self, seeds: Ints) -> Ints:
         """Share out the peaks among some seed peaks, by number; -1 where no seed reaches."""
-        from phreg.topology._union_find import flood
+        from phreg.topology.union_find import flood
 
         owner = np.full(len(self.birth), -1)
         owner[seeds[seeds >= 0]] = np.flatnonzero(seeds >= 0)
@@ -45,7 +45,7 @@ def grid_persistence(values: Floats, circular: Sequence[int] = ()) -> MergeTree:
 
     Cells at the minimum cost little, so clip what is negligible.
     """
-    from phreg.topology._union_find import climb, sweep
+    from phreg.topology.union_find import climb, sweep
 
     if not np.isfinite(values).all():
         raise ValueError("The grid holds NaN or infinity. Give every cell a finite value.")

@@ -66,13 +66,15 @@ class WindowSlopes(ReadOnlyArrays):
             keep = inside & (claimed | (bound < 0))
             heights.append(np.where(keep, np.where(claimed, np.maximum(bound, 0), bound), np.nan))
         found = []
-        for side, own, other in ((1, *heights), (-1, *heights[::-1])):
+        for side, height, other in ((1, heights[0], heights[1]), (-1, heights[1], heights[0])):
             # A reach can make a bar only if it passes the other side's farthest.
-            farthest = [np.nanmax(values, initial=-np.inf) for values in (own, other)]
-            k = np.flatnonzero(own >= min(farthest[0], -farthest[1]))
-            first, last, own = self.first[k], self.last[k], own[k]
-            beaten = (first[:, None] <= first) & (last[:, None] >= last) & (own[:, None] < own)
-            columns = (c[~beaten.any(axis=1)].tolist() for c in (first, last, side * own + 0.0))
+            farthest = [np.nanmax(values, initial=-np.inf) for values in (height, other)]
+            k = np.flatnonzero(height >= min(farthest[0], -farthest[1]))
+            first, last, height = self.first[k], self.last[k], height[k]
+            beaten = (
+                (first[:, None] <= first) & (last[:, None] >= last) & (height[:, None] < height)
+            )
+            columns = (c[~beaten.any(axis=1)].tolist() for c in (first, last, side * height + 0.0))
             found += [Reach(side, *row) for row in zip(*columns, strict=True)]
         return found
 

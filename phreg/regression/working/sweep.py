@@ -31,7 +31,7 @@ def _line_matrix(left: Ints, right: Floats, n_knots: int) -> csr_array:
     n = len(left)
     shares, columns = np.empty(2 * n), np.empty(2 * n, np.int32)
     shares[::2], shares[1::2], columns[::2], columns[1::2] = 1 - right, right, left, left + 1
-    return csr_array((shares, columns, np.arange(0, 2 * n + 1, 2, np.int32)), (n, n_knots))
+    return csr_array((shares, columns, np.arange(0, 2 * n + 1, 2, dtype=np.int32)), (n, n_knots))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,23 +1,12 @@
 """The compiled sweep behind `grid_persistence`. Importing this module imports numba."""
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 
 from phreg._arrays import Ints
+from phreg._compiled import compiled
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    """Cache the machine code, unless no folder can be written, as on many shared machines."""
-    try:
-        return numba.njit(function, cache=True)
-    except RuntimeError:
-        return numba.njit(function)
-
-
-@_compiled
+@compiled
 def _root(parent: Ints, peak: int) -> int:
     while parent[peak] != peak:
         parent[peak] = parent[parent[peak]]
@@ -25,7 +14,7 @@ def _root(parent: Ints, peak: int) -> int:
     return peak
 
 
-@_compiled
+@compiled
 def climb(uphill: Ints) -> Ints:
     """The peak that each cell leads to. Cells and peaks are numbered from the highest down."""
     basin, n_peaks = np.empty(len(uphill), np.int32), 0
@@ -35,7 +24,7 @@ def climb(uphill: Ints) -> Ints:
     return basin
 
 
-@_compiled
+@compiled
 def sweep(borders: Ints, offsets: Ints, basin: Ints, rank: Ints, n_peaks: int) -> Ints:
     """Join the basins across their border cells, which come from the highest down.
 
@@ -61,7 +50,7 @@ def sweep(borders: Ints, offsets: Ints, basin: Ints, rank: Ints, n_peaks: int) -
     return merges[:n_merges]
 
 
-@_compiled
+@compiled
 def flood(owner: Ints, meetings: Ints) -> Ints:
     """Join basins in the order that they meet, but never two that have different owners."""
     parent = np.arange(len(owner)).astype(np.int32)
