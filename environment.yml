@@ -16,7 +16,6 @@ dependencies:
   - patsy
   - pyarrow
   - scipy
-  - statsmodels
   - tqdm
   - rpy2
   - r-base=4.5

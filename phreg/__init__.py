@@ -9,7 +9,7 @@ from phreg.regression.model import PHRegression
 from phreg.regression.screen.model import screen_curves
 from phreg.topology import Barcode
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Barcode",
     "DensityModes",

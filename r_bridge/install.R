@@ -1,7 +1,6 @@
 # Installs phreg for R from this clone: Rscript r_bridge/install.R
 #
-# The Python half goes into RETICULATE_PYTHON if that is set, and else into the virtual
-# environment "r-phreg", which reticulate finds by itself.
+# If RETICULATE_PYTHON is set, that Python gets phreg and all that it needs too.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 bridge <- dirname(normalizePath(gsub("~+~", " ", script, fixed = TRUE)))
@@ -19,19 +18,9 @@ if (length(absent)) {
 }
 
 python <- Sys.getenv("RETICULATE_PYTHON")
-if (!nzchar(python)) {
-  if (!reticulate::virtualenv_exists("r-phreg")) {
-    starter <- reticulate::virtualenv_starter(">=3.11")
-    if (is.null(starter)) stop("phreg needs Python 3.11 or later. Install it, and run this again.")
-    reticulate::virtualenv_create("r-phreg", python = starter, packages = FALSE)
-  }
-  python <- reticulate::virtualenv_python("r-phreg")
-}
-if (system2(python, c("-m", "pip", "install", "--quiet", shQuote(dirname(bridge)))) != 0) {
-  stop("pip could not install phreg's Python half; its messages are above.")
-}
+pip <- c("-m", "pip", "install", "--quiet", shQuote(dirname(bridge)))
+if (!python %in% c("", "managed") && system2(python, pip) != 0) stop("pip failed; its messages are above.")
 setwd(tempdir()) # reticulate would take the clone's pyproject.toml for a Poetry project
-Sys.setenv(RETICULATE_PYTHON = python)
 has_pandoc <- rmarkdown::pandoc_available()
 if (!has_pandoc) message("pandoc was not found, so vignette(\"phreg\") is left out.")
 if (tools::Rcmd(c("build", if (!has_pandoc) "--no-build-vignettes", shQuote(bridge))) != 0) {

@@ -9,27 +9,32 @@ from phreg._arrays import doubles
 from phreg.figures.panel import Panel
 from phreg.inputs.axis import Axis
 
+_KINDS = {"M": "time", "m": "duration", "b": "logical", "i": "integer", "f": "double"}
 
-def plain_table(table: pd.DataFrame) -> dict[str, Any]:
+
+def plain_table(table: pd.DataFrame | dict[str, Any]) -> dict[str, Any]:
     """The names, kinds and values of the columns. Only doubles and text cross over."""
-    kinds, columns = [], []
-    for _, column in table.items():
-        kind = {"M": "time", "m": "duration", "b": "logical", "i": "integer", "f": "double"}.get(
-            column.dtype.kind, "text"
-        )
-        if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-            kind, column = "level", column.cat.codes.where(column.notna()) + 1
-        if kind == "time":
-            column = column - pd.Timestamp(0, tz=column.dt.tz).as_unit("us")
-        if kind in ("time", "duration"):
-            column = column.dt.total_seconds()
-        kinds.append(kind)
-        columns.append(
-            list(map(str, column))
-            if kind == "text"
-            else column.to_numpy(float, na_value=np.nan, copy=True)
-        )
-    return {"names": list(map(str, table.columns)), "kinds": kinds, "columns": columns}
+    names, columns = zip(
+        *((str(name), _plain_column(own)) for name, own in table.items()), strict=True
+    )
+    kinds, values = map(list, zip(*columns, strict=True))
+    return {"names": list(names), "kinds": kinds, "columns": values}
+
+
+def _plain_column(values: Any) -> tuple[str, Any]:
+    kind = _KINDS.get(values.dtype.kind, "text")
+    if kind == "double":
+        return kind, np.array(values, float)
+    column = pd.Series(values)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        kind, column = "level", column.cat.codes.where(column.notna()) + 1
+    if kind == "text":
+        return kind, list(map(str, column))
+    if kind == "time":
+        column = column - pd.Timestamp(0, tz=column.dt.tz).as_unit("us")
+    if kind in ("time", "duration"):
+        column = column.dt.total_seconds()
+    return kind, column.to_numpy(float, na_value=np.nan, copy=True)
 
 
 def plain_panel(panel: Panel) -> dict[str, Any]:
@@ -38,7 +43,7 @@ def plain_panel(panel: Panel) -> dict[str, Any]:
     for layer in panel.layers:
         table = {k: axis.decode(v) if k[0] == "x" else v for k, v in layer.columns.items()}
         style = {"mark": layer.mark, "colour": layer.colour, "label": layer.label}
-        layers.append(style | {"table": plain_table(pd.DataFrame(table))})
+        layers.append(style | {"table": plain_table(table)})
     labels = {"title": panel.title, "x_label": panel.x_label, "y_label": panel.y_label}
     limits = doubles(y_limits=panel.y_limits)
     if ticks := panel.ticks:
@@ -46,7 +51,7 @@ def plain_panel(panel: Panel) -> dict[str, Any]:
     if rows := panel.rows:
         limits["rows"] = doubles(at=list(rows)) | {"labels": list(rows.values())}
     if panel.x_limits is not None:
-        limits["x_limits"] = plain_table(pd.DataFrame({"x": axis.decode(panel.x_limits)}))
+        limits["x_limits"] = plain_table({"x": axis.decode(panel.x_limits)})
     return labels | limits | {"y_ticks": panel.y_ticks, "log_y": panel.log_y, "layers": layers}
 
 

@@ -25,7 +25,7 @@ def shared_modes(
     found, bumps = find_modes(sample, tally, ALPHA), Bumps.of(centres, matrix)
     places, sd = found.birth_place[: found.n_modes], np.sqrt(matrix.diagonal())
     height = np.exp(log_density(places, centres, matrix))
-    rows = slice(None, None, len(sample.values) // 50_000 + 1)
+    rows = slice(None, None, len(sample.values) // 5000 + 1)
     anchors = domain.cut(np.vstack((places, sample.values[rows]))) / sd
     nearest = KDTree(anchors).query(domain.cut(bumps.birth_place) / sd)[1]
     basin = np.r_[: found.n_modes, found.labels[rows]][nearest]

@@ -22,15 +22,13 @@ from phreg.report import densities
 from phreg.report.densities import Modes
 from phreg.report.summary import Summary, Table
 from phreg.report.text import counted, show_level
-from phreg.smoothing.kde import Centres, log_density
+from phreg.smoothing.kde import BinnedKDE, Centres, log_density
 from phreg.smoothing.tally import Tally
 from phreg.topology import Barcode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_MOST_ROWS_DRAWN = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -267,7 +265,7 @@ class TopologicalKDEResults(ReadOnlyArrays):
 
     def _grid(self) -> tuple[list[Floats], Floats]:
         """The density over the plotted range, in one or two dimensions."""
-        (values, mass, domain), d = self._centres, len(self._sample.names)
+        domain, d = self._centres.domain, len(self._sample.names)
         if d > 2:
             return [], np.empty(0)
         axes, places = [], self._modes.location.T
@@ -282,11 +280,8 @@ class TopologicalKDEResults(ReadOnlyArrays):
                 )
             )
         mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        rows = slice(None, None, len(values) // (_MOST_ROWS_DRAWN * (10 if d == 1 else 1)) + 1)
-        logs = log_density(
-            mesh.reshape(-1, d), Centres(values[rows], mass[rows], domain), self._matrix
-        )
-        return axes, np.exp(logs).reshape(mesh.shape[:-1])
+        heights = BinnedKDE.of(self._centres, self._matrix).at(domain.cut(mesh.reshape(-1, d)))
+        return axes, heights.reshape(mesh.shape[:-1])
 
     def _add_other_bandwidths(self, ax: Axes) -> None:
         from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter

@@ -149,7 +149,7 @@ def _smooth(
     """The bandwidth passes from each mode's to the next, and grows where rows are sparse."""
     bandwidth = np.exp(np.interp(x, centres, np.log(widths)))
     bandwidth = np.minimum(np.maximum(bandwidth, 1e-12 * np.abs(x)), (bounds[1] - bounds[0]) / 8)
-    pilot = profile.smoothed(x, 2 * bandwidth, bounds)[0] + 1e-300
+    pilot = profile.smoothed(x, 2 * bandwidth, bounds) + 1e-300
     relative = np.interp(x, centres, np.interp(centres, x, pilot)) / np.maximum(
         pilot, 1e-9 * pilot.max()
     )
@@ -157,7 +157,8 @@ def _smooth(
     spread = np.std(np.interp(np.linspace(0, profile.mass[-1], 50), profile.mass, profile.x))
     far = np.abs(x[:, None] - centres).min(axis=1) / (2 * _BANDWIDTHS_PER_WINDOW)
     far = np.minimum(far, spread * profile.mass[-1] ** -0.2)
-    return profile.smoothed(x, np.maximum(bandwidth * (relative**0.25).clip(1, 2), far), bounds)
+    bandwidth = np.maximum(bandwidth * (relative**0.25).clip(1, 2), far)
+    return profile.smoothed(x, bandwidth, bounds), profile.smoothed(x, bandwidth, bounds, 2)
 
 
 def _lowest(density: Floats, first: int, last: int) -> int:

@@ -95,15 +95,13 @@ class Profile:
         picked = np.unique(picked.clip(max=n - 1))
         return Profile(self.x[picked], self.mass[picked], self.variance[picked], self.step)
 
-    def smoothed(self, x: Floats, bandwidth: Floats, bounds: Floats) -> tuple[Floats, Floats]:
-        """The mass per unit of x under a Gaussian kernel, mirrored at the bounds; its variance."""
+    def smoothed(self, x: Floats, bandwidth: Floats, bounds: Floats, power: int = 1) -> Floats:
+        """Mass per unit of x under a Gaussian kernel, mirrored at bounds; or its variance (2)."""
         t = x[:, None] + bandwidth[:, None] * _KERNEL_EDGES
         kernel = np.exp(-(((_KERNEL_EDGES[1:] + _KERNEL_EDGES[:-1]) / 2) ** 2) / 2)
         kernel = kernel / kernel.sum() / np.diff(t)
-        results = []
-        for own, power in ((self.mass, 1), (self.variance, 2)):
-            reached = np.interp(t, self.x, own)
-            for end in bounds[np.isfinite(bounds)]:
-                reached -= np.interp(2 * end - t, self.x, own)
-            results.append((np.diff(reached) * kernel**power).sum(axis=1))
-        return results[0], results[1]
+        own = self.mass if power == 1 else self.variance
+        reached = np.interp(t, self.x, own)
+        for end in bounds[np.isfinite(bounds)]:
+            reached -= np.interp(2 * end - t, self.x, own)
+        return np.vecdot(np.diff(reached), kernel**power)

@@ -175,7 +175,15 @@ class Fit(ABC):
 
     def fitted(self) -> Floats:
         """`predict` at the rows used."""
-        return self.predict(*self.own_rows)
+        return self.family.inverse(self._own_level + self._own_effect) * self.own_rows[3]
+
+    @cached_property
+    def _own_level(self) -> Floats:
+        return self.level_or_nan(self.data.x)
+
+    @cached_property
+    def _own_effect(self) -> Floats | float:
+        return self.effect(*self.own_rows[1:3])
 
     def residuals(self) -> Floats:
         """On the response's scale; for a Cox model, the martingale residuals."""
@@ -185,10 +193,10 @@ class Fit(ABC):
         """The response with all else held at its average; under a link, the working response."""
         data = self.data
         if not self.family.linked:
-            return data.y - self.effect(data.covariates, [f.codes for f in data.absorbed])
+            return data.y - self._own_effect
         residual = self.residuals()
         mean = (data.y - residual).clip(1e-9)
-        return self.level(data.x) + residual / self.family.variance(mean)
+        return self._own_level + residual / self.family.variance(mean)
 
     def has_data_at(self, x: Floats) -> Bools:
         """Mark the points at which the curve is defined."""
@@ -234,10 +242,14 @@ class Fit(ABC):
         n = len(data.x) if data.weights is None or size is not data.weights else data.weights.sum()
         if data.population is not None:
             size = data.population * (1 if data.exposure is None else data.exposure)
-        nearest = (np.asarray(shares) * (n - 1) + 0.5) / n
-        return np.asarray(
-            np.quantile(data.x, nearest.clip(0, 1), weights=size, method="inverted_cdf")
-        )
+        nearest = ((np.asarray(shares) * (n - 1) + 0.5) / n).clip(0, 1)
+        if size is None:
+            return self.sorted_x[(nearest * n).astype(int)]
+        return np.asarray(np.quantile(data.x, nearest, weights=size, method="inverted_cdf"))
+
+    @cached_property
+    def sorted_x(self) -> Floats:
+        return np.sort(self.data.x)
 
     def points(self, values: Any, name: str) -> Floats:
         """Encode points, and refuse those at which the curve is not defined."""

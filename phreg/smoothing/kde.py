@@ -134,13 +134,24 @@ class BinnedKDE:
         Binning has done some of the smoothing already. The floor is a share of the peak of a lone
         row, and spares the barcode most of its work.
         """
+        smoothed, lone_peak = self._smoothed(multiple)
+        return np.maximum(smoothed * self.inside, floor_share * lone_peak) / np.float32(self.n)
+
+    def at(self, points: Floats) -> Floats:
+        """The estimate in the data's units, interpolated between the nodes."""
+        from scipy.interpolate import interpn
+
+        heights = self._smoothed(1)[0].astype(float) / self.n / self.frame.volume
+        return interpn(self.lattice.axes, heights, self.frame.enter(points), "linear", False, 0)
+
+    def _smoothed(self, multiple: float) -> tuple[Floats, np.float32]:
+        """The smoothed counts, and the peak that a lone row gives."""
         cell = self.lattice.cell[0]
         sd = np.sqrt(max((multiple / cell) ** 2 - 1 / 6, 0.1))
         steps = np.arange(-np.ceil(4.5 * sd), np.ceil(4.5 * sd) + 1)
         kernel = np.exp(-((steps / sd) ** 2) / 2)
         kernel /= kernel.sum() * cell
-        floor = np.float32(floor_share * kernel.max() ** self.counts.ndim)
-        return np.maximum(convolve(self.counts, kernel) * self.inside, floor) / np.float32(self.n)
+        return convolve(self.counts, kernel), np.float32(kernel.max() ** self.counts.ndim)
 
     def positions(self, cells: Ints) -> Floats:
         """Where cells lie, in the data's units."""

@@ -9,6 +9,7 @@ from phreg.smoothing.robust import robust_spread
 
 # In effective numbers. People round to fives and tens, so at those spacings three heaps will do.
 _FEWEST_HEAPS, _FEWEST_ROUND_HEAPS = 3.5, 2.3
+_CHANCE_TIES = 0.02  # of the rows; rounding that ties no more is far finer than any kernel
 _COMMONEST = 12
 _COMMON = 10  # a ripple shows only over so many values, of so many rows each
 _LEAST_HEAP, _LEAST_HEAP_SHARE = 3, 1e-4  # less is a chance tie, and not worth a search
@@ -30,8 +31,8 @@ def spread_ties(sample: Floats) -> tuple[Floats, Floats]:
     column's typical rounding step, which is zero if it has few ties.
     """
     steps = np.zeros(sample.shape[1])
-    tied = [k for k, column in enumerate(sample.T) if (np.diff(np.sort(column)) == 0).any()]
-    if not tied:
+    tied = np.flatnonzero(np.mean(np.diff(np.sort(sample.T)) == 0, axis=1) > _CHANCE_TIES)
+    if not len(tied):
         return sample, steps
     # A fixed shuffle keeps one column's offsets unrelated to the other columns.
     rng = np.random.default_rng(0)

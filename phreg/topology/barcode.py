@@ -44,9 +44,9 @@ class Barcode:
         """Collect bars, given in any order, with the columns that locate them."""
         persistence = np.maximum(birth - death, 0)
         columns = {"birth": birth, "death": death, "persistence": persistence}
-        bars = pd.DataFrame({**columns, **locations, "significant": significant})
+        columns |= {**locations, "significant": significant}
         order = np.argsort(-persistence, kind="stable")
-        return cls(bars.iloc[order].reset_index(drop=True), quantity)
+        return cls(pd.DataFrame({name: own[order] for name, own in columns.items()}), quantity)
 
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the bars.

@@ -15,6 +15,7 @@ covariate_matrix <- function(terms, frame, curve_name, absorbed, contrasts = NUL
   call_python("check_sizes", n_rows = nrow(frame), n_columns = n_columns)
   attr(frame, "terms") <- terms
   design <- stats::model.matrix(terms, frame, contrasts.arg = contrasts)
+  rownames(design) <- NULL
   keep <- attr(design, "assign") %in% which(!with_curve) & colSums(!is.na(design)) > 0
   structure(
     design[, keep, drop = FALSE],
@@ -48,7 +49,8 @@ regression_data <- function(frame, family) {
   absorbed <- lapply(absorbed, factor)
   coded <- coded_covariates(frame, curve_name, names(absorbed))
   # Python counts the rows that R dropped if it is sent them as missing.
-  pad <- function(values) if (!is.null(values)) c(values, rep(NaN, length(stats::na.action(frame))))
+  dropped <- rep(NaN, length(stats::na.action(frame)))
+  pad <- function(values) if (!is.null(values)) c(values, dropped, use.names = FALSE)
   coded$python$columns <- lapply(coded$python$columns, pad)
   groups <- frame[["(groups)"]]
   if (!is.null(frame[["(stratum)"]])) outcome$about$weighting <- "relative"

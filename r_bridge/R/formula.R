@@ -93,6 +93,7 @@ model_frame <- function(call, terms, data, survey = NULL) {
   }
   call$data <- data
   call$drop.unused.levels <- TRUE
+  if (is.null(call$na.action)) call$na.action <- usual_na_action
   frame <- naming_columns(eval(call, env), terms, data, env)
   if (!nrow(frame)) {
     call$na.action <- stats::na.pass
@@ -105,6 +106,11 @@ model_frame <- function(call, terms, data, survey = NULL) {
   frame[] <- Map(plain_column, frame, names(frame))
   environment(attr(frame, "terms")) <- needed_environment(list(terms, options), env, names(data))
   frame
+}
+
+# na.omit() would copy a complete frame too.
+usual_na_action <- function(frame) {
+  if (anyNA(frame, recursive = TRUE)) match.fun(getOption("na.action", "na.fail"))(frame) else frame
 }
 
 # So that strata() needs no other package.

@@ -1,21 +1,39 @@
 python <- new.env(parent = emptyenv())
 
+# The Python half ships inside this package, so the two are always of one version.
+python_half <- function(...) system.file("python", ..., package = "phreg")
+
+python_dependencies <- function() {
+  project <- paste(readLines(python_half("pyproject.toml"), warn = FALSE), collapse = " ")
+  listed <- regmatches(project, regexpr("(?<= dependencies = \\[)[^]]*", project, perl = TRUE))
+  scan(text = gsub(",", "", listed), what = "", quiet = TRUE)
+}
+
 .onLoad <- function(libname, pkgname) {
-  # A delayed import makes reticulate look for the environment "r-phreg".
-  python$phreg <- reticulate::import("phreg", delay_load = TRUE)
+  reticulate::py_require(python_dependencies(), python_version = ">=3.11")
 }
 
 fail <- function(...) stop(..., call. = FALSE)
 
+load_bridge <- function() {
+  sys <- reticulate::import("sys")
+  sys$path <- unique(c(python_half(), sys$path)) # and it stays there, for parallel workers
+  reticulate::import("phreg.bridge")$call
+}
+
 call_python <- function(.call, ...) {
   arguments <- list(...)
-  bridge <- tryCatch(reticulate::import("phreg.bridge"), error = function(error) {
-    fail(
-      "phreg's Python half did not load: ", sub("\n.*", "", conditionMessage(error)),
-      "\nIn a clone of phreg run `Rscript r_bridge/install.R`, then restart R."
-    )
-  })
-  outcome <- bridge$call(.call, arguments)
+  if (is.null(python$call)) {
+    python$call <- tryCatch(load_bridge(), error = function(error) {
+      fail(
+        "phreg's Python half did not load: ", sub("\n.*", "", conditionMessage(error)),
+        "\nRestart R and run Sys.setenv(RETICULATE_PYTHON = \"managed\") first, so that ",
+        "reticulate provides Python. One of your own needs version 3.11 or later, with ",
+        toString(python_dependencies()), "."
+      )
+    })
+  }
+  outcome <- python$call(.call, arguments)
   if (!is.null(outcome$error)) fail(outcome$error)
   for (message in outcome$warnings) warning(message, call. = FALSE)
   outcome$value

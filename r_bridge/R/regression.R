@@ -82,7 +82,7 @@ new_regression <- function(plain, model, rows = seq_len(nrow(model$model))) {
   fit$bandwidth <- fit$bandwidth[[1]]
   fit$dropped <- Map(`[`, model$absorbed, fit$dropped)
   fit$absorbed <- Map(`[`, model$absorbed, fit$absorbed)
-  used <- match(rows - 1, fit$used)
+  used <- replace(NA, fit$used + 1, seq_along(fit$used))[rows]
   by_row <- function(values) stats::setNames(as.double(values)[used], rownames(fit$model))
   fit[c("fitted.values", "residuals")] <- lapply(fit[c("fitted", "residuals")], by_row)
   fit[c("used", "fitted")] <- NULL

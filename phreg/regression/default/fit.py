@@ -216,6 +216,14 @@ class MultiscaleFit(Fit):
         return slope_with_band(smoother, self.intervals.covariance, self.alpha, order=2)
 
     def certified_barcode(self, region: Region = EVERYWHERE, negate: bool = False) -> Barcode:
+        is_usual = region == EVERYWHERE and not negate
+        return self._usual_barcode if is_usual else self._certified(region, negate)
+
+    @cached_property
+    def _usual_barcode(self) -> Barcode:
+        return self._certified(EVERYWHERE, False)
+
+    def _certified(self, region: Region, negate: bool) -> Barcode:
         windows, cells, sign = self.window_slopes, self.cells, -1 if negate else 1
         assert windows is not None
         inside = (cells.lower[windows.first] >= region[0]) & (

@@ -109,9 +109,11 @@ def _extremes(fit: Fit) -> str:
 
 def _ends(fit: Fit, legs: list[Stretch]) -> tuple[float, float]:
     """x's 5th and 95th percentiles, or further out if an outer leg's best evidence lies there."""
-    x, runs = fit.data.x, [list(run) for _, run in groupby(legs, lambda leg: leg.sign)]
-    before = np.mean(x <= min(runs[0][::-1], key=_weakness).upper) if legs else 1
-    after = np.mean(x >= min(runs[-1], key=_weakness).lower) if legs else 1
+    x, runs = fit.sorted_x, [list(run) for _, run in groupby(legs, lambda leg: leg.sign)]
+    before = (
+        x.searchsorted(min(runs[0][::-1], key=_weakness).upper, "right") / len(x) if legs else 1
+    )
+    after = 1 - x.searchsorted(min(runs[-1], key=_weakness).lower) / len(x) if legs else 1
     shares = min(0.05, before / 2), 1 - min(0.05, after / 2)
     start, end = fit.typical_x(shares)
     if fit.family.ratio:  # beyond the end cells' means the outcome may hardly vary

@@ -82,7 +82,7 @@ class View(NamedTuple):
         kept = (x >= lowest) & (x <= highest)
         x, y = x[kept], scale(y[kept] - zero)
         alone = map(scale, sizes.band(fit, fit.masses, reference, line)) if len(fit.masses) else ()
-        heights = np.r_[_trimmed(y) if len(y) else [], curve.estimate, *alone]
+        heights = np.r_[_trimmed(np.sort(y)) if len(y) else [], curve.estimate, *alone]
         y_range = y_range_of(fit, heights, grid, *curve[1:])
         beyond = np.sum((fit.data.x < lowest) | (fit.data.x > highest)) * points
         n_off = int(beyond), int(np.sum((y < y_range[0]) | (y > y_range[1])))
@@ -188,13 +188,13 @@ def strips(
 
 def x_range(fit: Fit) -> tuple[float, float]:
     """The x that are shown: all but any long thin tail, and every turn's interval."""
-    ends = np.r_[_trimmed(fit.data.x), *(turn[2:4] for turn in fit.all_turns)]
+    ends = np.r_[_trimmed(fit.sorted_x), *(turn[2:4] for turn in fit.all_turns)]
     return (ends.min(), ends.max()) if fit.slope.within(*ends[:2]).sum() > 2 else fit.extent
 
 
-def _trimmed(values: Floats) -> Floats:
-    k = int(_TAIL * len(values))
-    ends = np.partition(values, [0, k, -1 - k, -1])[[0, k, -1 - k, -1]]
+def _trimmed(ordered: Floats) -> Floats:
+    k = int(_TAIL * len(ordered))
+    ends = ordered[[0, k, -1 - k, -1]]
     long = np.diff(ends)[::2] > _LONG_TAIL * (ends[2] - ends[1])
     return np.where(long & (ends[2] > ends[1]), ends[1:3], ends[::3])
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.fft import dct
 from scipy.linalg import solve_triangular
 
-from phreg._arrays import Floats, Ints
+from phreg._arrays import Floats, Ints, sort_with_order
 from phreg.inputs.roles import ANY_FLEXIBILITY
 from phreg.regression.working.knots import Distribution
 from phreg.regression.working.terms import Spline, Terms
@@ -79,7 +79,9 @@ class Flexibility:
             most = int(min(_MOST_DF, len(own.values) - 1, df + self._spare(j)))
             if most > df:
                 edges = own.quantiles(np.linspace(0, 1, 4 * most + 1))
-                bins = edges.searchsorted(centred[:, j].copy()).clip(max=len(edges) - 1)
+                ordered, order = sort_with_order(centred[:, j].copy())
+                bins = np.empty(len(order), int)
+                bins[order] = edges.searchsorted(ordered).clip(max=len(edges) - 1)
                 needed = max(_waves_needed(bins, score, df, most) for score in scores)
                 # A spline needs several knots for each wave of a cosine series.
                 self._raise(j, min(needed + 2 * (needed - df), most))

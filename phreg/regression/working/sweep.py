@@ -184,9 +184,12 @@ class Sweep:
 
     @cached_property
     def inverse_alone(self) -> Floats:
-        """`line_inverse`, were there no factors. Each knot is linked to two on either side."""
+        """`line_inverse`, were there no factors. Only near knots are linked."""
         precision = self._ridged(self.line_gram)
-        bands = [np.concatenate(([0] * k, precision.diagonal(k))) for k in (2, 1, 0)]
+        bands = [
+            np.concatenate(([0] * k, precision.diagonal(k)))
+            for k in range(1 + self.nuisance.penalised, -1, -1)
+        ]
         return solveh_banded(bands, np.eye(len(precision)), check_finite=False)
 
     def _ridged(self, gram: Floats) -> Floats:
