@@ -21,14 +21,13 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - verdicts.md
-  - reporting.md
   - inputs.md
   - outcomes.md
-  - surveys.md
+  - verdicts.md
   - Where, and by how much: sizes.md
   - Groups and screens: groups.md
   - densities.md
+  - r.md
   - Vignettes:
       - vignettes/first_analysis.md
       - vignettes/paper_examples.md
@@ -43,8 +42,6 @@ nav:
       - vignettes/choosing_a_bandwidth.md
   - methods.md
   - papers.md
-  - r.md
-  - switching.md
   - saved.md
   - measurements.md
   - api.md

@@ -71,3 +71,27 @@ format_2_answers <- function(fit) {
     vcov = vcov(fit)
   ))
 }
+
+# Likewise for format-3.rds. These are only what a fit stores, which must stay exact.
+format_3_answers <- function(fit) {
+  if (inherits(fit, "curve_comparison")) {
+    gap <- difference(fit, names(fit$fits)[1], names(fit$fits)[2])
+    stored <- list(test = tidy(fit, "test"), gap = tidy(gap), by = curve_band(gap)$estimate)
+    return(c(table_answers(fit), stored))
+  }
+  if (inherits(fit, "phreg_density")) {
+    valleys <- if (inherits(fit, "density_modes") && ncol(fit$modes) < 9) cuts(fit)
+    return(c(table_answers(fit), list(barcode = barcode(fit), rows = augment(fit), cuts = valleys)))
+  }
+  if (!inherits(fit, "ph_regression")) {
+    return(list(tidy = tidy(fit)))
+  }
+  x <- sort(fit$model[[fit$curve_name]])[round(c(0.3, 0.6, 0.9) * nrow(fit$model))]
+  c(table_answers(fit), list(
+    monotonicity = monotonicity(fit, x[1:2])[c("verdict", "p.value")],
+    convexity = convexity(fit, x[-2])[c("verdict", "p.value")],
+    band = curve_band(fit),
+    predicted = curve_band(fit, x)$estimate,
+    vcov = vcov(fit)
+  ))
+}

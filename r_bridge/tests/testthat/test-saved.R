@@ -82,6 +82,15 @@ for (kind in names(second)) {
   })
 }
 
+third <- readRDS(test_path("format-3.rds"))
+for (kind in names(third)) {
+  test_that(paste("format 3 gives the answers that it stored:", kind), {
+    before <- third[[kind]]$answers
+    expect_equal(as_before(format_3_answers(third[[kind]]$fit), before), before, tolerance = 1e-6)
+    expect_draws(third[[kind]]$fit)
+  })
+}
+
 test_that("what format 1 did not store comes from its cells", {
   expect_gt(monotonicity(kinds$flat$fit)$p.value, 0.05)
   expect_gt(convexity(kinds$flat$fit, c(10, 90))$p.value, 0.05)
