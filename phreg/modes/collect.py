@@ -77,7 +77,9 @@ def _behind_necks(
     higher, lower = pairs.T
     doubted = (higher != lower) & (is_new[higher] | is_new[lower]) & np.isfinite(lead[lower])
     for saddle, pair in zip(tree.saddles[doubted], pairs[doubted], strict=True):
-        neck = Neck.of(section(saddle), list(map(section, tree.birth[bars[pair]])))
+        # The more of the sample a cylinder holds, the less it follows the shape.
+        valley, peaks = section(saddle), list(map(section, tree.birth[bars[pair]]))
+        neck = Neck.of(valley, peaks, valley.rows.mass[valley.middle].sum() / points.mass.sum())
         count = scale.counts[saddle]
         explained = root_difference(count * neck.narrowing, count)
         found[pair[1]] |= neck.pvalue > alpha or explained >= lead[pair[1]]

@@ -94,7 +94,7 @@ class Neck(NamedTuple):
     narrowing: float
 
     @classmethod
-    def of(cls, valley: Section, peaks: list[Section], misfit: float = 0) -> Neck:
+    def of(cls, valley: Section, peaks: list[Section], misfit: float) -> Neck:
         """Cylinders that are large for the shape `misfit` it, by about that share of a volume."""
         available = min(len(own.rows.mass) for own in (valley, *peaks))
         if available <= _NEIGHBOUR:  # too few for a bridge

@@ -25,6 +25,7 @@ _ROWS_IN_A_GAP = 4  # a gap is penalised as if it held these too
 _TOWERING = 6.0  # standard errors
 # Added to the threshold: for the places that a shelf's rows offer, and times its share of all rows.
 _PER_LOG_ROW, _FEW_ROWS, _ON_A_SHELF = 0.6, 100, 3.5
+_MARGIN = 0.92  # times alpha, as the table is simulated and interpolated
 _SURER = 12.0  # added to the threshold; set by the coverage of the intervals
 _TAIL_LEVEL = 0.8  # of the density between the quartiles
 _POOLED_KNOTS = 25
@@ -113,7 +114,7 @@ def peaks_and_valleys(windows: Windows, alpha: float, knots_a_turn: int = 0) -> 
     The threshold is that of a uniform sample, which suits peaks of like height.
     """
     size = max(windows.size, 1)
-    critical = threshold(size, alpha, LINE_THRESHOLDS)
+    critical = threshold(size, _MARGIN * alpha, LINE_THRESHOLDS)
     bounds = windows.bounds(critical)
     cut, found = _proved(windows, bounds, knots_a_turn)
     if _towers(windows.density[found], windows.count[found]):
