@@ -48,8 +48,8 @@ def locate(
     clear = np.abs(t) > -stdtrit(df, alpha / 2)
     first, last = _nearest(clear & (t > 0), clear & (t < 0), best)
 
-    # What the sandwich and the effects add to the variance at the turn, the profiles get too.
-    modelled = quadratic_forms(weights[[best]], intervals.covariance.own)[0] + 1e-300
+    # What the sandwich adds to the model's variance at the turn is added to the profiles' too.
+    modelled = quadratic_forms(weights[[best]], intervals.covariance.total)[0] + 1e-300
     slack = stdtrit(df[best], alpha / 2) ** 2 * max(se[best] ** 2 / modelled, 1)
     for misfit in _profiles(intervals, order, sign, points, points[best]):
         if np.isfinite(misfit.min()):
@@ -83,7 +83,7 @@ def _profiles(
     """Each model's generalised sum of squares with its summit at each point, per unit misfit."""
     cells, width = intervals.smoother.cells, points[-1] - points[0]
     near = np.abs(cells.x - (points[0] + points[-1]) / 2) <= (0.5 + _MARGIN) * width
-    covariance = intervals.covariance.own
+    covariance = intervals.covariance.total
     variance = diagonal(covariance)
     # The models are only local, so no quiet stretch may count for more than the data at the turn.
     floor = np.interp(turn, cells.x, variance * cells.weight) / cells.weight
