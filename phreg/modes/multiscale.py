@@ -16,7 +16,7 @@ from phreg.smoothing.robust import robust_correlation, robust_spread
 from phreg.smoothing.tally import Points, Tally
 from phreg.smoothing.ties import SMOOTH_IN_STEPS
 
-_MOST_ROWS_FOR_UNITS = 20_000
+_MOST_ROWS_FOR_UNITS, _ALPHA_FOR_UNITS = 20_000, 0.07  # lenient, as it claims no mode
 _THIN_DIRECTION = 0.03
 _TOP_SHARE = 0.85
 
@@ -96,7 +96,7 @@ def standardised(tally: Tally) -> tuple[Floats, Floats, Points, Floats, Floats]:
 def _spread_within_modes(column: Floats) -> float:
     """Far-apart clusters would otherwise squeeze each other into a few cells."""
     column = np.sort(column)[:: len(column) // _MOST_ROWS_FOR_UNITS + 1]
-    found = find_modes_on_line(Tally.of_rows(column[:, None]), column, 0.05)
+    found = find_modes_on_line(Tally.of_rows(column[:, None]), column, _ALPHA_FOR_UNITS)
     overall = robust_spread(column)
     within = robust_spread(column - found.birth_place[found.labels, 0])
     return float(np.clip(within, overall / 1000, overall))

@@ -244,7 +244,7 @@ class Fit(ABC):
             size = data.population * (1 if data.exposure is None else data.exposure)
         nearest = ((np.asarray(shares) * (n - 1) + 0.5) / n).clip(0, 1)
         if size is None:
-            return self.sorted_x[(nearest * n).astype(int)]
+            return self.sorted_x[np.ceil(nearest * n).astype(int) - 1]
         return np.asarray(np.quantile(data.x, nearest, weights=size, method="inverted_cdf"))
 
     @cached_property
