@@ -201,3 +201,10 @@ def test_memory_is_far_below_n_squared(method, rng):
     tracemalloc.stop()
     assert len(fitted) == len(x)
     assert peak < 60e6
+
+
+def test_x_that_differ_only_by_round_off(rng):
+    x = np.r_[rng.normal(0, 1e-13, 100), rng.uniform(-5000, 5000, 400)]
+    result = PHRegression(x / 1000 + rng.normal(size=500), x).fit()
+    assert result.monotonicity().verdict == "increasing"
+    assert result.predict([0])[0] == pytest.approx(0, abs=0.3)

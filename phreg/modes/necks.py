@@ -88,7 +88,10 @@ class Section(NamedTuple):
 
 
 class Neck(NamedTuple):
-    """The p-value that a valley is as dense as either peak, and how many times narrower it is."""
+    """The p-value that a valley is as dense as either peak, and how many times narrower it is.
+
+    With too few rows to measure, the p-value is NaN: that vetoes no bar, and proves no projection.
+    """
 
     pvalue: float
     narrowing: float
@@ -97,8 +100,8 @@ class Neck(NamedTuple):
     def of(cls, valley: Section, peaks: list[Section], misfit: float) -> Neck:
         """Cylinders that are large for the shape `misfit` it, by about that share of a volume."""
         available = min(len(own.rows.mass) for own in (valley, *peaks))
-        if available <= _NEIGHBOUR:  # too few for a bridge
-            return cls(0, 1)
+        if available <= _NEIGHBOUR:
+            return cls(np.nan, 1)
         held = valley.middle.stop - valley.middle.start
         n_slices = max(held // np.clip(held // 4, FEWEST_IN_A_SLICE, _MOST_IN_A_SLICE), 1)
         size = min(max(int(held / n_slices), FEWEST_IN_A_SLICE), available)

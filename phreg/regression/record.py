@@ -149,6 +149,7 @@ def read(record: Record) -> Fit:
         bends=bends,
         covariance=covariance,
         window_slopes=windows,
+        is_difference=windows is None,
         known_bandwidth=record["curve"].get("chosen_bandwidth"),
         known_turns=turns,
         known_line=Line(**doubles(**record["line"])) if "line" in record else None,

@@ -46,7 +46,7 @@ def _smooth(cells: Cells, size: int, most_df: float | None) -> tuple[Floats, Flo
     spline: Any = spline_basis(x, size)
     basis, y = spline(x) * root[:, None], (cells.y - cells.y.mean()) * root
     sites = np.convolve(spline.t[1:-1], np.ones(spline.k) / spline.k, "valid")
-    width = np.diff(sites)[:, None]
+    width = np.maximum(np.diff(sites), 1e-12)[:, None]  # x may differ only by round-off
     bends = np.diff(np.diff(np.eye(size), axis=0) / width, axis=0) * np.minimum(
         width[1:], width[:-1]
     )

@@ -21,6 +21,8 @@ from phreg.regression.working.sweep import line_basis
 
 # The posterior allows for the average bias along the curve. A peak has more (benchmarks/sizes.py).
 _BIAS = 1.5
+# A difference may hide sharp features of either curve in the noise of both (benchmarks/groups.py).
+_BIAS_OF_A_DIFFERENCE = 2.5
 _DF = 7  # the t that is closest, at a band's tail, if the log variance has a variance of 0.5
 
 
@@ -40,6 +42,7 @@ class Intervals:
     covariance: Covariance
     relative: bool = False
     separation: Separation = NO_SEPARATION
+    is_difference: bool = False
 
     @cached_property
     def _posterior(self) -> PosteriorLine:
@@ -137,5 +140,5 @@ class Intervals:
         return (
             shares @ posterior.heights,
             shares @ posterior.weights,
-            _BIAS * shares @ posterior.bias,
+            (_BIAS_OF_A_DIFFERENCE if self.is_difference else _BIAS) * shares @ posterior.bias,
         )

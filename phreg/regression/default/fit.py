@@ -61,6 +61,7 @@ class MultiscaleFit(Fit):
     known_bandwidth: float | None = None
     known_turns: list[Turn] | None = None
     known_line: Line | None = None
+    is_difference: bool = False
 
     @property
     def has_sizes(self) -> bool:
@@ -71,7 +72,9 @@ class MultiscaleFit(Fit):
         kernel = Smoother(self.cells, self.support, np.inf, self.scale, self.widest_step)
         bandwidth = self.known_bandwidth or choose_bandwidth(kernel, self.covariance)
         smoother = replace(kernel, bandwidth=bandwidth)
-        return Intervals(smoother, self.covariance, self.relative, self.separation)
+        return Intervals(
+            smoother, self.covariance, self.relative, self.separation, self.is_difference
+        )
 
     @property
     def bandwidth(self) -> float:

@@ -79,6 +79,7 @@ class Joint:
             cov_type=cov_types[0],
             noise=descriptions[0],
             relative=relative,
+            is_difference=True,
             slopes=claims_of(windows, windows.slope_contrasts(), cells, covariance),
         )
         return Pair(
