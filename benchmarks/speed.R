@@ -10,6 +10,6 @@ for (code in arguments[-(1:2)]) {
     as.double(Sys.time() - start, units = "secs")
   }
   first <- if (nzchar(code)) tryCatch(run(), packageNotFoundError = function(error) NaN) else NaN
-  again <- !is.nan(first) && first < 5 # by then, loading a package is a small part
+  again <- !is.nan(first) && first < 20 # by then, warming up is a small part
   cat(if (again) median(replicate(as.integer(arguments[2]), run())) else first, "")
 }

@@ -144,7 +144,7 @@ def table(n: int) -> pd.DataFrame:
 
 
 def repeats(n: int) -> int:
-    return 15 if n < 10**4 else 3 if n < 10**6 else 1
+    return 15 if n < 10**4 else 3
 
 
 def shown(duration: float) -> str:
