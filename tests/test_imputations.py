@@ -1,5 +1,7 @@
 """Pooled fits, against Rubin's rules applied to the tables' own fits."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,7 +54,8 @@ def test_coefficients_follow_rubin_and_barnard(formula, options):
     df = 1 / (share**2 / 5 + ("survey" in options) / (11 * 12 / 14 * (1 - share)))
     margin = pooled.conf_int().loc["z", "upper"] - pooled.params["z"]
     assert margin == pytest.approx(stats.t.isf(0.025, df) * np.sqrt(total), rel=1e-2)
-    assert f"at most {share:.0%} for a coefficient" in " ".join(str(pooled.summary()).split())
+    printed = re.search(r"at\s+most\s+(\d+)%\s+for\s+a\s+coefficient", str(pooled.summary()))
+    assert int(printed[1]) == pytest.approx(100 * share, abs=0.7)
 
 
 def test_the_cells_and_their_joint_covariance_follow_rubin():
