@@ -13,7 +13,6 @@ from phreg.smoothing.tally import Points
 
 # These are set by benchmarks/modes.py.
 _SHARE = 0.4  # of alpha, as the projections spend some too
-_NECK_SCALE = 1.0  # of the kernel that showed the valley
 _LEAST_Z = 0.5  # of a projected cluster's bar, lest the cut-off tail of another pass for one
 
 
@@ -67,11 +66,11 @@ def _behind_necks(
 ) -> Bools:
     """Mark the bars that only a neck parts from a higher one, or whose `lead` it would explain."""
     tree, lattice, found = scale.tree, scale.lattice, np.zeros(len(bars), bool)
-    sigma, periods = _NECK_SCALE * scale.sigma, lattice.cell * lattice.turns
+    periods = lattice.cell * lattice.turns
 
     @cache
     def section(cell: int) -> Section:
-        return Section.around(points, lattice.positions(np.array([cell]))[0], sigma, periods)
+        return Section.around(points, lattice.positions(np.array([cell]))[0], scale.sigma, periods)
 
     pairs = np.sort(tree.territories(bars)[tree.meetings])
     higher, lower = pairs.T

@@ -78,7 +78,8 @@ def local_polynomial(
     """
     root, offset = np.sqrt(_gaussian_shares(weight, distances)[0]), x - points[:, None]
     offset *= root > 0
-    unit = np.sqrt(_inner(root * offset, root * offset)) + 1e-100
+    weighted = root * offset
+    unit = np.sqrt(_inner(weighted, weighted)) + 1e-100
     offset /= unit
     # Each polynomial's values at x times the root, and its coefficients in the offset.
     basis = [(root, np.eye(degree + 1)[np.zeros(len(points), int)])]

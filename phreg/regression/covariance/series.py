@@ -48,16 +48,15 @@ def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -
     fit, features = without_features(scaled, line)
 
     own = yardstick = float(np.mean(variance / spread**2))
-    gate, known = 1.0, df
+    gate, known, sizes = 1.0, df, np.diff(run_starts(rows.x), append=len(rows))
     if prepared.counting_variance is not None and df < n:
         by_chance = terms.total(prepared.counting_variance * rows.w**2) / terms.weight**2
         yardstick, known = float(np.mean(by_chance / spread**2)) + 1e-300, 10**9
-    if known >= n and not (is_time or asked) and len(run_starts(rows.x)) <= _MOST_TERMS:
+    if known >= n and not (is_time or asked) and len(sizes) <= _MOST_TERMS:
         # Outside time, means that are no rougher than their rows imply share nothing.
         fast = fit.residual[n // 2 :]
         gate = ndtr(2 * ndtri(fdtr(len(fast), known, np.mean(fast**2) / yardstick)) - 3)
     # A series has about as many rows at each x. A rounded measurement has not, and makes no walk.
-    sizes = np.diff(run_starts(rows.x), append=len(rows))
     is_measured = not (is_time or asked) and np.median(sizes) < sizes.mean() / 2
     prior = Prior(own, own, df, doubt, gate, 0.5 if is_measured else 1)
     if not (chance := fit.chance(prior)):

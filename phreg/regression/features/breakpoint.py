@@ -7,12 +7,16 @@ parameters, and what it leaves is tested.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import expit, fdtrc, ndtr, stdtrit
 
 from phreg._arrays import Floats
 from phreg.inputs.columns import CannotFit
-from phreg.regression.covariance.moments import SMALLEST_PVALUE, as_matrix, quadratic_forms
+from phreg.regression.covariance.moments import (
+    SMALLEST_PVALUE,
+    Whitening,
+    as_matrix,
+    quadratic_forms,
+)
 from phreg.regression.curve.support import bulk
 from phreg.regression.fit import Fit
 
@@ -52,11 +56,9 @@ class _Search:
         self.x, self.lower, self.upper = cells.x[own], cells.lower[own], cells.upper[own]
         self.rank = (cells.count[own].cumsum() - cells.count[own] / 2) / cells.count[own].sum()
         self.unit, total = bulk(cells), as_matrix(self.covariance.total)[np.ix_(own, own)]
-        sd = np.sqrt(total.diagonal())
-        root = np.linalg.cholesky(total / np.outer(sd, sd))
-        self.whiten = solve_triangular(root, np.diag(1 / sd), lower=True)
+        self.whiten = Whitening(total)(np.eye(len(total)))
         self.of_cells, self.values = np.eye(len(cells))[own], cells.y
-        self.line = np.c_[np.ones(len(sd)), (self.x - np.median(self.x)) / self.unit]
+        self.line = np.c_[np.ones(len(total)), (self.x - np.median(self.x)) / self.unit]
         self._line = np.linalg.qr(self.whiten @ self.line)[0]
         self.y = self.residualised(cells.y[own, None])[:, 0]
 
