@@ -1,8 +1,10 @@
 """Seeded parallel runs with a progress bar, timing, and the tables that the docs include."""
 
 import argparse
+import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +18,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 DOCS = Path(__file__).parent.parent / "docs"
+os.environ["RETICULATE_PYTHON"] = sys.executable  # so that both languages time the same libraries
 
 
 def main(

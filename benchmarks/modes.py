@@ -51,7 +51,7 @@ UNIMODAL: dict[str, Draw] = {
 }
 PATIENCE = 20
 SIZES = 30, 300, 10_000
-RUNS = {1: (1000, 1000, 400), 2: (200, 100, 30), 3: (100, 50, 12), 4: (50, 20, 8)}
+RUNS = {1: (1000, 1000, 400)} | dict.fromkeys((2, 3, 4), (400, 400, 400))
 
 
 def extra_trial(draw: Draw, size: tuple[int, int], rng: np.random.Generator) -> bool:

@@ -1,5 +1,7 @@
 """Array types and helpers that every layer shares."""
 
+from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -57,9 +59,20 @@ def indicators(labels: Ints, values: Floats | None = None) -> csr_array:
     return csr_array((values, labels, np.arange(len(labels) + 1)))
 
 
+def each_entry(matrix: Any, change: Callable[[Floats], Floats]) -> Any:
+    """Apply a function that keeps zeros. scipy would check a sparse layout again each time."""
+    if isinstance(matrix, np.ndarray):
+        return change(matrix)
+    changed = copy(matrix)
+    changed.data = change(matrix.data)
+    return changed
+
+
 def members_of(labels: Ints) -> list[Ints]:
     """The rows of each label, in order."""
-    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+    sizes = np.bincount(labels)  # numpy sorts small integers in linear time
+    order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return np.split(order, sizes.cumsum()[:-1])
 
 
 def sums_by(labels: Ints, values: Any, size: int = 0) -> Any:
@@ -97,3 +110,10 @@ def sort_with_order(x: Floats) -> tuple[Floats, Ints]:
         mended = close[np.argsort(ordered[close], kind="stable")]
         order[close], ordered[close] = order[mended], ordered[mended]
     return ordered, order
+
+
+def unsorted(values: NDArray[Any], order: Ints) -> NDArray[Any]:
+    """Put values that were taken in an `order` back in the rows' own."""
+    restored = np.empty_like(values)
+    restored[order] = values
+    return restored

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from phreg._arrays import sort_with_order
 from phreg.smoothing.cells import Cells, Rows
 from phreg.smoothing.lattice import Lattice
-from phreg.smoothing.nadaraya_watson import hat_matrix, local_linear, nadaraya_watson
+from phreg.smoothing.nadaraya_watson import fit_at_data, local_linear, nadaraya_watson
 
 
 @given(st.lists(st.floats(-1e9, 1e9) | st.floats(1, 1 + 1e-13), min_size=1, max_size=200))
@@ -51,7 +51,10 @@ def test_normalised_derivative_is_the_local_linear_slope(rng):
     assert np.array([level, slope]) == pytest.approx(brute_force(x, x, y, 0.1))
     ratio = nadaraya_watson(x, x, y, ones, 0.1)[1] / nadaraya_watson(x, x, x, ones, 0.1)[1]
     assert slope == pytest.approx(ratio)
-    assert hat_matrix(x - x[:, None], ones, distances) @ y == pytest.approx(level)
+    hat, noise = local_linear(x, x, ones, distances)[0], np.cov(rng.normal(size=(50, 80)))
+    found = fit_at_data(x - x[:, None], ones, x / 0.1, y, [noise, noise.diagonal()])
+    expected = level, np.diag(hat @ noise), hat.diagonal() * noise.diagonal()
+    assert np.array(found) == pytest.approx(np.array(expected))
 
 
 @pytest.mark.parametrize("n", [50, 20_000])

@@ -182,7 +182,7 @@ def _common(result: Any) -> Record:
     return {
         "method": result.method,
         "nobs": result.nobs,
-        "barcode": plain_table(result.barcode().to_frame()),
+        "barcode": plain_table(result.barcode()._bars),
     }
 
 
@@ -198,7 +198,7 @@ def plain_fit(fit: Fit) -> Record:
         "used": np.array(fit.data.index, float),
         **doubles(fitted=fit.fitted(), residuals=fit.residuals()),
         "cov_type": result.cov_type,
-        "bandwidth": plain_table(pd.DataFrame({"bandwidth": [result.bandwidth]})),
+        "bandwidth": plain_table({"bandwidth": pd.Index([result.bandwidth])}),
         "monotonicity": plain_answer(result.monotonicity()),
         "convexity": plain_answer(result.convexity()),
         "modality": plain_answer(result.modality()),
@@ -206,7 +206,7 @@ def plain_fit(fit: Fit) -> Record:
         "hazards": None if fit.data.exit is None else plain_answer(result.proportional_hazards()),
         "curve": plain_table(result.derivative()),
         "band": plain_table(result.curve()) if fit.has_sizes else None,
-        "certified": plain_table(fit.certified_barcode().to_frame()) if fit.has_sizes else None,
+        "certified": plain_table(fit.certified_barcode()._bars) if fit.has_sizes else None,
         "panels": {name: plain_panel(panel) for name, panel in panels(fit).items()},
         "record": curve_record.write(fit),
     }

@@ -23,8 +23,8 @@ def plain_table(table: pd.DataFrame | dict[str, Any]) -> dict[str, Any]:
 
 def _plain_column(values: Any) -> tuple[str, Any]:
     kind = _KINDS.get(values.dtype.kind, "text")
-    if kind == "double":
-        return kind, np.array(values, float)
+    if kind in ("double", "logical", "integer"):
+        return kind, np.array(getattr(values, "array", values), float)
     column = pd.Series(values)
     if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
         kind, column = "level", column.cat.codes.where(column.notna()) + 1

@@ -35,9 +35,11 @@ class Variable:
     missing: Bools
     coding: dict[str, Any] | None = None
 
-    def take(self, rows: Ints) -> Variable:
+    def take(self, rows: Ints | Bools) -> Variable:
         """Copy some rows, so that later changes to the caller's data reach no result."""
-        return replace(self, values=self.values.take(rows).copy(), missing=self.missing[rows])
+        if rows.dtype == bool and rows.all():
+            return replace(self, values=self.values.copy())
+        return replace(self, values=self.values.iloc[rows].copy(), missing=self.missing[rows])
 
     def column(self, name: str) -> pd.Series:
         """The one column of a response, a time or a curve's variable."""
@@ -83,7 +85,12 @@ class Evaluator:
     def markers(self, variables: Mapping[str, Variable], index: pd.Index) -> list[pd.Series]:
         """For each variable, a column that is missing where it is."""
         return [
-            pd.Series(np.where(own.missing, np.nan, 0), index, name=self.name(code), copy=False)
+            pd.Series(
+                np.where(own.missing, np.float32(np.nan), 0),
+                index,
+                name=self.name(code),
+                copy=False,
+            )
             for code, own in variables.items()
         ]
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from phreg._arrays import Floats, Ints, ReadOnlyArrays
+from phreg._arrays import Floats, Ints, ReadOnlyArrays, sort_with_order
 from phreg.inputs.axis import Axis
 from phreg.inputs.columns import (
     CannotFit,
@@ -68,7 +69,12 @@ class RegressionData(ReadOnlyArrays):
     @property
     def tables(self) -> list[RegressionData]:
         """Each imputed table on its own, or the only one."""
-        return [replace(self, imputations=()), *self.imputations]
+        return [replace(self, imputations=()), *self.imputations] if self.imputations else [self]
+
+    @cached_property
+    def by_x(self) -> tuple[Floats, Ints]:
+        """Sorted x, and the rows in that order."""
+        return sort_with_order(self.x)
 
     @staticmethod
     def of_tables(tables: list[RegressionData]) -> RegressionData:
@@ -89,7 +95,7 @@ class RegressionData(ReadOnlyArrays):
         first, *others = map(change, self.tables)
         return replace(first, imputations=tuple(others))
 
-    @property
+    @cached_property
     def is_binary(self) -> bool:
         """Whether the curve, with no link, is a probability."""
         return not self.family.linked and bool(((self.y == 0) | (self.y == 1)).all())

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from phreg._arrays import Bools, Floats, Ints
+from phreg._arrays import Bools, Floats, Ints, unsorted
 from phreg.inputs.axis import checked_points
 from phreg.regression.covariance.moments import Moments
 from phreg.regression.curve.intervals import Intervals
@@ -179,7 +179,7 @@ class Fit(ABC):
 
     @cached_property
     def _own_level(self) -> Floats:
-        return self.level_or_nan(self.data.x)
+        return unsorted(self.level_or_nan(self.sorted_x), self.data.by_x[1])
 
     @cached_property
     def _own_effect(self) -> Floats | float:
@@ -247,9 +247,9 @@ class Fit(ABC):
             return self.sorted_x[np.ceil(nearest * n).astype(int) - 1]
         return np.asarray(np.quantile(data.x, nearest, weights=size, method="inverted_cdf"))
 
-    @cached_property
+    @property
     def sorted_x(self) -> Floats:
-        return np.sort(self.data.x)
+        return self.data.by_x[0]
 
     def points(self, values: Any, name: str) -> Floats:
         """Encode points, and refuse those at which the curve is not defined."""

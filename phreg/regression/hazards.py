@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from phreg._arrays import Floats, sums_by
+from phreg._arrays import Floats, sums_by, unsorted
 from phreg.regression.covariance.moments import SMALLEST_PVALUE, between_tables, pooled_df
 from phreg.regression.covariance.survey import linearised
 from phreg.regression.data import RegressionData
@@ -63,7 +63,7 @@ def _scores(fit: Fit, data: RegressionData, spline: Spline) -> tuple[Floats, Flo
     """
     columns = np.c_[data.x, spline(data.x)]
     columns = columns if data.covariates is None else np.c_[columns, data.covariates]
-    columns -= columns.mean(axis=0)
+    columns -= np.ones(len(columns)) @ columns / len(columns)
     codes = [own.codes for own in data.absorbed]
     sets = codes[data.absorbed_by_role()[0]] if codes else None
     weights = np.ones(len(data.x)) if data.weights is None else data.weights
@@ -72,7 +72,8 @@ def _scores(fit: Fit, data: RegressionData, spline: Spline) -> tuple[Floats, Flo
         first.levels.get_indexer(own.levels)[own.codes]
         for first, own in zip(fit.data.absorbed, data.absorbed, strict=True)
     ]
-    eta = np.interp(data.x, fit.cells.x, fit.intervals.smoother.level(fit.cells.x))
+    (x, order), level = data.by_x, fit.intervals.smoother.level(fit.cells.x)
+    eta = unsorted(np.interp(x, fit.cells.x, level), order)
     eta += np.nan_to_num(fit.effect(data.covariates, list(fitted)))
     is_robust = data.weights is not None or data.clusters is not None
     for _ in range(_MOST_STEPS):  # smoothing left the columns short of their maximum

@@ -168,8 +168,7 @@ class ModelFrame:
         markers = evaluator.markers(variables, frame.index)
         kept, per_row = _usable_rows(markers, extras, factors, model, missing)
         refuse_stray_text((variables[k].column(evaluator.name(k)) for k in numeric), kept)
-        rows = np.flatnonzero(kept)
-        variables = {code: own.take(rows) for code, own in variables.items()}
+        variables = {code: own.take(kept) for code, own in variables.items()}
         y, x, *at_risk = (variables[k].column(evaluator.name(k)) for k in numeric)
         if at_risk:
             per_row |= read_times(at_risk[0] if len(at_risk) > 1 else None, at_risk[-1])

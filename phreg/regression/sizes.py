@@ -5,13 +5,13 @@ the intervals surround, and then they are stretched to hold it.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from phreg._arrays import Floats, Ints
-from phreg.regression.covariance.moments import SMALLEST_PVALUE
+from phreg._arrays import Floats, Ints, sort_with_order, unsorted
+from phreg.regression.covariance.moments import SMALLEST_PVALUE, t_quantile
 from phreg.regression.curve.intervals import Band
 from phreg.regression.curve.spline import Line
 from phreg.regression.curve.support import bulk
@@ -130,11 +130,23 @@ def predictions(
     alpha: float,
 ) -> dict[str, Floats]:
     """statsmodels' columns for new rows, on the response's scale; NaN where `Fit.predict` is."""
-    intervals, effects, effect = (
-        fit.intervals,
-        fit.coefficients.effects,
-        fit.effect(covariates, codes),
-    )
+    order = sort_with_order(np.nan_to_num(x.clip(*fit.extent), nan=fit.extent[0]))[1]
+    # Every search and interpolation is far quicker in the order of x.
+    rows: Any = [own[order] if np.ndim(own) else own for own in (x, covariates, exposure, *codes)]  # type: ignore[index]
+    table = _predictions(fit, rows[0], rows[1], rows[3:], rows[2], alpha)
+    return {name: unsorted(own, order) for name, own in table.items()}
+
+
+def _predictions(
+    fit: Fit,
+    x: Floats,
+    covariates: Floats | None,
+    codes: list[Ints | None],
+    exposure: Floats | float,
+    alpha: float,
+) -> dict[str, Floats]:
+    intervals, effects = fit.intervals, fit.coefficients.effects
+    effect = fit.effect(covariates, codes)
     x = np.where(fit.has_data_at(x), x, np.nan)
     columns = None if covariates is None else effects.columns(covariates)
     centre, moments = intervals.at(x, columns)
@@ -147,7 +159,7 @@ def predictions(
         of_effects += np.square(
             (columns - intervals.covariance.effect_centre) @ intervals.covariance.effect_root
         ).sum(axis=1)
-    slack = -stdtrit(moments.df, alpha / 2) * np.sqrt(of_effects.clip(0))
+    slack = t_quantile(moments.df, alpha / 2) * np.sqrt(of_effects.clip(0))
     limits = intervals.bounded(centre - below, centre + above, alpha / 2, x, slack=slack)
     estimate, room = fit.level_or_nan(x), _room(fit, np.sqrt(variance))
     interval = Interval.around(estimate, fit.mean + limits[0], fit.mean + limits[1], room)
@@ -172,7 +184,7 @@ def _spread_of_rows(fit: Fit, x: Floats, alpha: float) -> tuple[Floats, Floats]:
         residual = residual * np.sqrt(data.weights / data.weights.mean())
     spent = len(fit.coefficients.effects.weights) + sum(len(f.levels) for f in data.absorbed)
     free = max(len(residual) - spent - 1, 1)
-    cell = cells.lower.searchsorted(data.x, "right") - 1
+    cell = unsorted(cells.lower.searchsorted(fit.sorted_x, "right") - 1, data.by_x[1])
     near = np.abs(cells.midrank - cells.midrank[:, None]) <= reach
     people = np.ones(len(cell)) if data.population is None else data.population
     totals = (np.bincount(cell, own, len(cells)) for own in (people * residual**2, people))

@@ -119,18 +119,28 @@ def _gaussian_shares(weight: Floats, distances: Floats) -> tuple[Floats, Ints]:
     return share, nearest
 
 
-def hat_matrix(offsets: Floats, weight: Floats, distances: Floats) -> Floats:
-    """The local-linear smoother at the data, from their signed offsets, in their precision."""
-    share = distances * distances
-    share *= -0.5
-    np.exp(np.maximum(share, -30, out=share), out=share)
-    share[share < 1e-12] = 0
-    share *= weight.astype(offsets.dtype)
-    moment = share * offsets
-    total, first = share.sum(axis=1), moment.sum(axis=1)
-    second = np.einsum("ij,ij->i", moment, offsets) + 1e-20
-    determinant = total * second - first**2
-    share *= (second / determinant)[:, None]
-    moment *= (first / determinant)[:, None]
-    share -= moment
-    return share
+def fit_at_data(
+    offsets: Floats, weight: Floats, positions: Floats, y: Floats, covariances: list[Floats]
+) -> list[Floats]:
+    """The local-linear fit at the data, and its covariance with y under each of some `covariances`.
+
+    It has the precision of the data's signed `offsets`. Their `positions` are in bandwidths.
+    """
+    weight, positions = (own.astype(offsets.dtype) for own in (weight, positions * 0.5**0.5))
+    kernel = positions - positions[:, None]
+    np.negative(np.square(kernel, out=kernel).clip(0, 30, out=kernel), out=kernel)
+    kernel = np.exp(kernel, out=kernel)
+    kernel *= kernel > 1e-12
+    moment = kernel * offsets
+    first, second = moment @ weight, (moment * offsets) @ weight + 1e-20
+    determinant = (kernel @ weight) * second - first**2
+    on_kernel, on_moment = second / determinant, first / determinant
+    found = [on_kernel * (kernel @ (weight * y)) - on_moment * (moment @ (weight * y))]
+    for own in covariances:
+        if own.ndim == 1:
+            found.append(on_kernel * weight * own)
+        else:
+            found.append(
+                on_kernel * ((kernel * own) @ weight) - on_moment * ((moment * own) @ weight)
+            )
+    return found

@@ -29,7 +29,7 @@ class Barcode:
     one. The highest maximum's bar dies at the minimum.
     """
 
-    _bars: pd.DataFrame
+    _bars: dict[str, Any]
     _quantity: str
 
     @classmethod
@@ -46,7 +46,7 @@ class Barcode:
         columns = {"birth": birth, "death": death, "persistence": persistence}
         columns |= {**locations, "significant": significant}
         order = np.argsort(-persistence, kind="stable")
-        return cls(pd.DataFrame({name: own[order] for name, own in columns.items()}), quantity)
+        return cls({name: own[order] for name, own in columns.items()}, quantity)
 
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the bars.
@@ -57,7 +57,7 @@ class Barcode:
             Columns ``birth, death, persistence, x_birth, x_death, significant``. A density in
             several dimensions has ``x1_birth, x2_birth, ...``, in the order of its columns.
         """
-        return self._bars.copy()
+        return pd.DataFrame(self._bars)
 
     def bottleneck(self, other: Barcode | ArrayLike) -> float:
         """Compute the exact bottleneck distance to another barcode.
@@ -89,26 +89,27 @@ class Barcode:
 
     def panel(self) -> Panel:
         """Give what `plot` draws, as tables."""
-        first = self._bars.sort_values("significant", ascending=False, kind="stable")
-        shown = first.head(_MOST_BARS_DRAWN).sort_index().reset_index(drop=True)
+        bars = self._bars
+        shown = np.sort(np.argsort(~bars["significant"], kind="stable")[:_MOST_BARS_DRAWN])
+        birth, death, is_significant = (bars[k][shown] for k in ("birth", "death", "significant"))
         layers = []
-        for significant, bars in shown.groupby("significant", sort=False):
+        for significant in pd.unique(is_significant):
             label, colour = ("significant", INK) if significant else ("not significant", "#B3B3B3")
-            death, birth, y = bars["death"].to_numpy(), bars["birth"].to_numpy(), -bars.index.values
-            layers.append(Layer("boxes", colour, death, y - 0.25, birth, y + 0.25, label))
+            k = np.flatnonzero(is_significant == significant)
+            layers.append(Layer("boxes", colour, death[k], -k - 0.25, birth[k], 0.25 - k, label))
         y_label = "bars" if len(shown) == len(self) else f"{len(shown)} of {len(self)} bars"
         y_limits = np.array([0.25 - max(len(shown), 4), 0.75])
         return Panel("Barcode", Axis(self._quantity), y_label, layers, None, y_limits, False)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
-        return np.array(self._bars[["birth", "death"]], dtype=dtype)
+        return np.array([self._bars["birth"], self._bars["death"]], dtype).T
 
     def __len__(self) -> int:
-        return len(self._bars)
+        return len(self._bars["birth"])
 
     def __repr__(self) -> str:
         head = f"Barcode of the {self._quantity}: {self._bars['significant'].sum()} significant"
-        return f"{head} of {len(self)}\n{self._bars.to_string(max_rows=10)}"
+        return f"{head} of {len(self)}\n{self.to_frame().to_string(max_rows=10)}"
 
 
 def bottleneck(first: Barcode | ArrayLike, second: Barcode | ArrayLike) -> float:

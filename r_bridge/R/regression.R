@@ -82,8 +82,11 @@ new_regression <- function(plain, model, rows = seq_len(nrow(model$model))) {
   fit$bandwidth <- fit$bandwidth[[1]]
   fit$dropped <- Map(`[`, model$absorbed, fit$dropped)
   fit$absorbed <- Map(`[`, model$absorbed, fit$absorbed)
-  used <- replace(NA, fit$used + 1, seq_along(fit$used))[rows]
-  by_row <- function(values) stats::setNames(as.double(values)[used], rownames(fit$model))
+  by_row <- function(values) {
+    values <- as.double(values)
+    if (length(values) < length(rows)) values <- values[match(rows, fit$used + 1)]
+    `names<-`(values, rownames(fit$model))
+  }
   fit[c("fitted.values", "residuals")] <- lapply(fit[c("fitted", "residuals")], by_row)
   fit[c("used", "fitted")] <- NULL
   structure(fit, class = c("ph_regression", "phreg_fit"))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from copy import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise, starmap
@@ -13,7 +12,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from phreg._arrays import Floats, ReadOnlyArrays
+from phreg._arrays import Floats, ReadOnlyArrays, each_entry
 
 # One linear combination of the cell means in each row: dense, or sparse with one window in each.
 Contrasts = Any
@@ -21,6 +20,7 @@ Contrasts = Any
 SMALLEST_PVALUE = 1e-16
 _FEWEST_DF = 2  # with fewer, no estimate could be large enough to count
 _ROWS_IN_A_BLOCK = 24
+_TABLED_DF = 2000  # at a tail of 0.025, a line between so many errs by under a millionth
 _DRAWS = 1000  # each counts with both signs, so a p-value of 0.05 has a standard error of 0.005
 
 
@@ -36,7 +36,7 @@ class Moments(NamedTuple):
         t, skewness = value / (self.se + 1e-300), self.skewness
         t = t.clip(-1e50, 1e50)
         # Hall's (1992) transformation removes the skew of a studentised mean.
-        even = t + skewness * t**2 / 3 + skewness**2 * t**3 / 27 + skewness / 6
+        even = t * (1 + skewness * t / 3 + (skewness * t) ** 2 / 27) + skewness / 6
         size = np.clip(even * np.sign(t), 0, np.abs(t))
         return -np.sign(t) * ndtri(np.maximum(stdtr(self.df, -size), 1e-300))
 
@@ -51,7 +51,7 @@ class Moments(NamedTuple):
 
     def margins(self, tail: Floats | float) -> tuple[Floats, Floats]:
         """The distances to the two limits, which invert `scores` at the chance `tail`."""
-        plain, found = -stdtrit(self.df, tail), []
+        plain, found = t_quantile(self.df, tail), []
         for skewness in (self.skewness, -self.skewness):
             root = np.cbrt(1 + skewness * (plain - skewness / 6))
             found.append(
@@ -132,7 +132,7 @@ class Covariance(ReadOnlyArrays):
         own_share = np.minimum(doubt / (sandwich_error**2 + 1e-300), 1)
         loads = contrasts @ (self.shared if added is None else self.shared[:, :0])
         added = np.square(loads).sum(axis=1) if added is None else added
-        variance += added + (self.round_off * np.abs(contrasts).sum(axis=1)) ** 2
+        variance += added + (each_entry(contrasts, np.abs) @ np.full(len(own), self.round_off)) ** 2
         third = each_entry(contrasts, lambda own: own * own * own) @ (noise.third / unit**1.5)
         skewness = own_share * third / (((model + added) / unit) ** 1.5 + 1e-300)
         df = np.clip(2 / (doubt + 1e-12), _FEWEST_DF, None)
@@ -173,11 +173,12 @@ class Covariance(ReadOnlyArrays):
         """Each contrast of Gaussian noise with the `total` covariance, over its deviation."""
         own, left, right = self._root
         loads = contrasts * own if own.ndim == 1 else contrasts @ own
-        loads += (loads @ left) @ right
+        if left.size:
+            loads += (loads @ left) @ right
         loads /= np.sqrt(np.einsum("ij,ij->i", loads, loads))[:, None] + 1e-300
-        loads[np.abs(loads) < 1e-9] = 0  # subnormal floats would slow the product down
-        size = loads.shape[1]
-        return loads.astype(np.float32) @ _normals(self.seed, 1 << size.bit_length())[:size]
+        loads, size = loads.astype(np.float32), loads.shape[1]
+        loads *= np.abs(loads) >= 1e-9  # subnormal floats would slow the product down
+        return loads @ _normals(self.seed, 1 << size.bit_length())[:size]
 
     @cached_property
     def _root(self) -> tuple[Floats, Floats, Floats]:
@@ -193,6 +194,15 @@ class Covariance(ReadOnlyArrays):
         strength, directions = np.linalg.eigh(shared.T @ shared)
         left = shared @ directions
         return sd[:, 0], left, (left / (1 + np.sqrt(1 + strength.clip(0)))).T
+
+
+def t_quantile(df: Floats, tail: Floats | float) -> Floats:
+    """The t that is passed with the chance `tail`. Very many are read off a table in 1 / df."""
+    if np.ndim(tail) or np.size(df) <= 2 * _TABLED_DF:
+        return -stdtrit(df, tail)
+    ends = np.nanmin(1 / df, initial=1), np.nanmax(1 / df, initial=0)
+    marks = np.linspace(min(ends), max(ends), _TABLED_DF).clip(1e-300)
+    return np.interp(1 / df, marks, -stdtrit(1 / marks, tail))
 
 
 @lru_cache(maxsize=4)
@@ -214,15 +224,6 @@ def pooled_df(df: Floats, missing: Floats, n_tables: int) -> Floats:
     df = np.minimum(df, 1e12)
     observed = df * (df + 1) / (df + 3) * np.maximum(1 - missing, 1e-12)
     return 1 / (missing**2 / (n_tables - 1) + 1 / observed)
-
-
-def each_entry(contrasts: Contrasts, change: Callable[[Floats], Floats]) -> Contrasts:
-    """Apply a function that keeps zeros. scipy would check a sparse layout again each time."""
-    if isinstance(contrasts, np.ndarray):
-        return change(contrasts)
-    changed = copy(contrasts)
-    changed.data = change(contrasts.data)
-    return changed
 
 
 def quadratic_forms(contrasts: Contrasts, covariance: Floats) -> Floats:

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from phreg._arrays import Floats
 from phreg.regression.covariance.moments import Covariance, diagonal
 from phreg.regression.curve.level import Smoother
 from phreg.regression.curve.support import bulk
-from phreg.smoothing.nadaraya_watson import hat_matrix
+from phreg.smoothing.nadaraya_watson import fit_at_data
 
 _LADDER_RATIO = 1.35
 # Mallows' Cp charges 2 a parameter; a slope wants a smoother curve than a level does.
@@ -26,20 +25,20 @@ def choose_bandwidth(kernel: Smoother, covariance: Covariance) -> float:
     spread = np.ptp(cells.y) or 1
     y = ((cells.y - cells.y.mean()) / spread).astype(np.float32)
     offsets = np.clip((cells.x - cells.x[:, None]) / width, -1e6, 1e6).astype(np.float32)
-    totals = total, covariance.noise.sandwich
+    totals = [total, covariance.noise.sandwich]
     spent, has_risen = 0.0, False
     lowest, sd = np.inf, np.sqrt(np.cov(y, aweights=cells.weight, bias=True))
     while bandwidth >= finest:
-        positions = replace(kernel, bandwidth=bandwidth).positions.astype(np.float32)
-        smoother = hat_matrix(offsets, cells.weight, positions - positions[:, None])
-        residual = y - smoother @ y
+        positions = replace(kernel, bandwidth=bandwidth).positions
+        fitted, *own_shares = fit_at_data(offsets, cells.weight, positions, y, totals)
+        residual = y - fitted
         misfit = cells.weight @ residual**2 * spread**2
         # Charging the rows' own variance keeps outliers from being chased.
-        optimism = max(float(cells.weight @ _own_share(smoother, own)) for own in totals)
+        optimism = max(float(cells.weight @ own) for own in own_shares)
         score = misfit + _COST_PER_PARAMETER * optimism
         # A second, narrower minimum must win by a standard error of the difference.
         by_chance = np.sqrt(2 * abs(optimism - spent) * noise_level / len(cells))
-        if abs(np.average(residual, None, cells.weight)) > _MOST_BIAS * sd:
+        if abs(cells.weight @ residual) > _MOST_BIAS * sd * cells.weight.sum():
             best = bandwidth if lowest == np.inf else best
         elif score < lowest - has_risen * by_chance:
             lowest, best, spent, has_risen = score, bandwidth, optimism, False
@@ -49,10 +48,3 @@ def choose_bandwidth(kernel: Smoother, covariance: Covariance) -> float:
             has_risen = True
         bandwidth /= _LADDER_RATIO
     return float(best)
-
-
-def _own_share(smoother: Floats, total: Floats) -> Floats:
-    """The covariance of each cell's mean with its smoothed value."""
-    if total.ndim == 1:
-        return smoother.diagonal() * total
-    return np.einsum("ij,ij->i", smoother, total)

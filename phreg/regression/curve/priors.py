@@ -85,7 +85,7 @@ class Posterior:
         """Each direction's load; and each prior and size's chance, and scale of the noise."""
         y = self._whiten(y) / self._unit
         y -= self._design @ (self._on_line @ y)
-        loads = (self._bends @ self._directions).mT @ y
+        loads = self._directions.mT @ (self._bends.T @ y)
         # Means that are rougher than their rows imply may be noisier, and not a rough curve.
         squares = np.square(y).sum(axis=0) + _SCALE_DF - self._variance @ loads**2
         df = len(y) - 2 + _SCALE_DF

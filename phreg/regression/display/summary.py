@@ -86,10 +86,11 @@ def study_facts(data: RegressionData) -> dict[str, str]:
 def _changing_hazards(fit: Fit) -> list[str]:
     """A paragraph if any term fails the test, at its equal share of alpha."""
     pvalues = proportional_hazards(fit)["pvalue"]
-    failed = pvalues[pvalues <= fit.alpha / len(pvalues)].sort_values()
-    if failed.empty:
+    failed = [(term, p) for term, p in pvalues.items() if p <= fit.alpha / len(pvalues)]
+    if not failed:
         return []
-    terms = [f"{term} ({state_pvalue(p)})" for term, p in failed.iloc[:_MOST_TERMS].items()]
+    failed.sort(key=lambda own: own[1])
+    terms = [f"{term} ({state_pvalue(p)})" for term, p in failed[:_MOST_TERMS]]
     terms += [f"{len(failed) - _MOST_TERMS} more"] * (len(failed) > _MOST_TERMS)
     return [
         f"Proportional hazards FAIL for {listed(terms)}: such ratios are averages over the "
@@ -133,8 +134,8 @@ def _missing_information(fit: Fit) -> str:
 
 def _certified(fit: Fit) -> Table | str:
     """The first bar's ends, in the data's words, and a count of the further bars."""
-    bars, axis = fit.certified_barcode().to_frame(), fit.data.axis
-    first, rows = bars.iloc[0], []
+    bars, axis = fit.certified_barcode(), fit.data.axis
+    first, rows = {name: column[0] for name, column in bars._bars.items()}, []
     per = f"per {'level' if axis.levels else axis.unit or 'unit'}"
     measure = f"{fit.family.scale or 'mean'} {per}"
     for end, sign, name in (("birth", 1, "steepest rise"), ("death", -1, "steepest fall")):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 
 from phreg._arrays import Bools, Floats, Ints, are_whole
 from phreg.inputs.columns import CannotFit
@@ -41,7 +41,8 @@ class Binomial(Family):
         k, n, sets = self._successes, self.outcome.weights, self._sets
         effects = np.empty(0) if sets is None else sets.effects(eta)
         eta = (eta if sets is None else eta + effects[sets.codes]).clip(-WIDEST_ETA, WIDEST_ETA)
-        p, deviance = expit(eta), 2 * np.sum((n - k) * eta - n * log_expit(eta))
+        inverse = 1 + np.exp(-eta)
+        p, deviance = 1 / inverse, 2 * float((n - k) @ eta + n @ np.log(inverse))
         weight, levels, score = n * p * (1 - p), None, k - n * p
         if sets is not None:
             if sets.are_exact:
@@ -87,19 +88,21 @@ class Binomial(Family):
         observed, total = cells.total(working.score + size * p), cells.total(size)
         centre = cells.total(size * place) / total
         steps = (place - cells.expand(centre)).clip(-WIDEST_ETA, WIDEST_ETA) / _STEP
-        lowest, width = np.floor(steps.min()), int(np.ptp(np.floor(steps))) + 2
-        index = cells.expand(np.arange(len(cells)) * width) + (np.floor(steps) - lowest).astype(int)
-        mass = np.bincount(index, size * (1 - steps % 1), len(cells) * width)
-        mass += np.bincount(index + 1, size * (steps % 1), len(cells) * width)
+        whole = np.floor(steps)
+        lowest, width, above = whole.min(), int(np.ptp(whole)) + 2, size * (steps - whole)
+        index = cells.expand(np.arange(len(cells)) * width) + (whole - lowest).astype(int)
+        mass = np.bincount(index, size - above, len(cells) * width)
+        mass += np.bincount(index + 1, above, len(cells) * width)
         grid = np.arange(-WIDEST_ETA, WIDEST_ETA + _STEP, _STEP)
         eta, mass = _STEP * (lowest + np.arange(width))[:, None] + grid, mass.reshape(-1, width)
         table = np.log((mass @ expit(eta)) / (mass @ expit(-eta))).ravel()
 
         def at(cell: Ints, shift: Floats) -> tuple[Floats, Floats]:
             position = ((centre[cell] + shift + WIDEST_ETA) / _STEP).clip(0, len(grid) - 1.001)
-            below = cell * len(grid) + position.astype(int)
+            entry = position.astype(int)
+            below = cell * len(grid) + entry
             rise = table[below + 1] - table[below]
-            share = expit((table[below] + rise * (position % 1)).clip(-WIDEST_ETA, WIDEST_ETA))
+            share = expit((table[below] + rise * (position - entry)).clip(-WIDEST_ETA, WIDEST_ETA))
             mean = total[cell] * share
             return observed[cell] - mean, mean * (1 - share) * rise / _STEP
 

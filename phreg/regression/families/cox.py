@@ -70,20 +70,21 @@ class Cox(Family):
         total, g = self._hazards(risk)[0], self._share_failed()
         mean = self._at_risk(risk[:, None] * z) / total[:, None]
         at_time = (sums_by(self._time, mean) / np.bincount(self._time)[:, None])[self._time]
+        surprise = z.take(failed, axis=0) - at_time
         scores: list[Floats] = []
         information: list[Floats] = []
         for k in range(3):
             each = self._each * g**k
             exposed = risk * self._while_at_risk(each / total).clip(0)
             information.append((z.T * exposed) @ z - (mean.T * each) @ mean)
-            own = (self.events[failed] * g**k)[:, None] * (z[failed] - at_time)
+            counted = self.events[failed] * g**k
             if k < 2 and by_row:
                 rows = risk[:, None] * self._while_at_risk((each / total)[:, None] * mean)
                 rows -= exposed[:, None] * z
-                rows[failed] += own
+                rows[failed] += counted[:, None] * surprise
                 scores.append(rows)
             elif k < 2:
-                scores.append(own.sum(axis=0))
+                scores.append(counted @ surprise)
         return scores, information
 
     def _share_failed(self) -> Floats:
@@ -99,7 +100,8 @@ class Cox(Family):
 
     def _levelled(self, eta: Floats) -> Floats:
         """All strata share one running sum, so none may have risks of another order."""
-        eta = eta - (np.bincount(self._strata, eta) / np.bincount(self._strata))[self._strata]
+        sets = self.outcome.sets
+        eta = eta - (eta.mean() if sets is None else (sums_by(sets, eta) / np.bincount(sets))[sets])
         return eta.clip(-WIDEST_ETA / 2, WIDEST_ETA / 2)
 
     def _at_risk(self, values: Floats) -> Floats:

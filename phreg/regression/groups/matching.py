@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
-from phreg._arrays import Floats, Ints
+from phreg._arrays import Floats, Ints, run_starts
 from phreg.inputs.columns import CannotFit
 from phreg.regression.covariance.moments import root_of
 from phreg.regression.curve.support import Support
 from phreg.regression.data import FEWEST_DISTINCT
 from phreg.regression.working.resolution import number_of_cells
 from phreg.regression.working.rows import Prepared, cut_alike
+from phreg.regression.working.sweep import gram_of, scaled_rows
 from phreg.smoothing.cells import Cells
 from phreg.smoothing.splines import spline_basis
 
@@ -69,11 +70,13 @@ def _shared_rows(
     supports = [Support.of(Cells.of(joint.take(own).rows, 160)) for own in groups]
     x = joint.rows.x
     kept = [own[other.holds(x[own])] for own, other in zip(groups, supports[::-1], strict=True)]
-    if min(len(np.unique(x[own])) for own in kept) < FEWEST_DISTINCT:
+    if min(len(run_starts(x[own])) for own in kept) < FEWEST_DISTINCT:
         raise NoOverlap
-    rows = np.sort(np.concatenate(kept))
+    rows = np.sort(np.concatenate(kept), kind="stable")
+    place = np.empty(len(x), int)
+    place[rows] = np.arange(len(rows))
     both = joint.take(rows)
-    members: list[Ints] = [rows.searchsorted(own) for own in kept]
+    members: list[Ints] = [place[own] for own in kept]
     return rows, both, members, [both.take(own) for own in members]
 
 
@@ -100,15 +103,17 @@ def differences(matched: Matched) -> tuple[Cells, Floats]:
     Within a cell the groups have different x, so a spline of their common curve is taken out.
     """
     rows, (first, second), side = matched.both.rows, matched.cells, matched.side
-    distinct = np.unique(rows.x)
+    distinct = rows.x[run_starts(rows.x)]
     size = int(np.clip(min(np.sqrt(matched.both.size), len(distinct) / 2), 2, _MOST_COEFFICIENTS))
     spline = spline_basis(distinct, size)
-    basis = csr_array(spline.design_matrix(rows.x, spline.t, spline.k))
-    design = csr_array(hstack([basis, csr_array(_own_terms(rows.x, side))], "csr"))
-    gram = (design.T @ (design * rows.w[:, None])).toarray()
+    # With no check of the bounds, which x cannot pass and which scipy makes in a Python loop.
+    basis = csr_array(spline.design_matrix(rows.x, spline.t, spline.k, extrapolate=True))
+    weighted, own = scaled_rows(rows.w, basis).T, np.c_[_own_terms(rows.x, side), rows.y]
+    products = np.r_[weighted @ own, gram_of(own, rows.w)[:-1]]
+    gram = np.c_[np.r_[(weighted @ basis).toarray(), products[:size, :-1].T], products[:, :-1]]
     inverse = np.linalg.inv(gram + np.diag(1e-10 * gram.diagonal() + 1e-20))[:size]
     offsets = matched.gap(basis)
-    y = first.y - second.y - offsets @ inverse @ (design.T @ rows.weighted(rows.y))
+    y = first.y - second.y - offsets @ inverse @ products[:, -1]
     cells = Cells(
         first.start + second.start,
         first.count + second.count,
@@ -125,4 +130,4 @@ def differences(matched: Matched) -> tuple[Cells, Floats]:
 def _own_terms(x: Floats, side: Floats) -> Floats:
     """A quadratic in x for the difference."""
     u = (x - x.mean()) / x.std()
-    return side[:, None] * u[:, None] ** np.arange(3)
+    return np.transpose([side, side * u, side * u * u])

@@ -57,4 +57,6 @@ class CertifiedBarcode(Barcode):
         return Panel(title, axis, y_label, layers, None, np.array([y[-1] - 0.75, 0.75]), False)
 
     def __repr__(self) -> str:
-        return f"Certified barcode of the {self._quantity}\n{self._bars.to_string(max_rows=10)}"
+        return (
+            f"Certified barcode of the {self._quantity}\n{self.to_frame().to_string(max_rows=10)}"
+        )

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.fft import dct
-from scipy.linalg import solve_triangular
+from scipy.linalg import hankel, solve_triangular, toeplitz
+from scipy.special import ndtri
 
-from phreg._arrays import Floats, Ints, sort_with_order
+from phreg._arrays import Floats, Ints, sort_with_order, unsorted
 from phreg.inputs.roles import ANY_FLEXIBILITY
 from phreg.regression.working.knots import Distribution
 from phreg.regression.working.terms import Spline, Terms
@@ -35,7 +36,7 @@ class Flexibility:
         self,
         centred: Floats,
         stated: tuple[int, ...],
-        score: Floats,
+        rank: Floats,
         size: Floats | None,
         room: float,
         units: list[Ints],
@@ -57,7 +58,9 @@ class Flexibility:
         wanted = int(np.clip(round(np.log(max(room, 1)) - 0.5), 2, _MOST_DF_AT_FIRST))
         wanted = min(wanted, max(int(_MOST_ENTRIES / n / max(q, 1)), 2))
         # When there are too few to go round, those that predict x come first.
-        free.sort(key=lambda j: -_dependence(centred[::skip, j], score[::skip]))
+        if len(free) > 1:
+            score = ndtri(rank[::skip])
+            free.sort(key=lambda j: -_dependence(centred[::skip, j], score))
         for df in range(2, wanted + 1):
             for j in free:
                 self._raise(j, df)
@@ -80,8 +83,7 @@ class Flexibility:
             if most > df:
                 edges = own.quantiles(np.linspace(0, 1, 4 * most + 1))
                 ordered, order = sort_with_order(centred[:, j].copy())
-                bins = np.empty(len(order), int)
-                bins[order] = edges.searchsorted(ordered).clip(max=len(edges) - 1)
+                bins = unsorted(edges.searchsorted(ordered).clip(max=len(edges) - 1), order)
                 needed = max(_waves_needed(bins, score, df, most) for score in scores)
                 # A spline needs several knots for each wave of a cosine series.
                 self._raise(j, min(needed + 2 * (needed - df), most))
@@ -124,12 +126,11 @@ def _waves_needed(bins: Ints, score: Floats, df: int, most: int) -> int:
         return df
     variance = (variance + variance.mean()) / 2  # a few rows' own squares are too rough
     # A product of two cosines is half the sum of two others.
-    k, cosines = np.arange(most + 1), dct(variance)
-    cosines = np.concatenate((cosines, [0], -cosines[:0:-1]))
-    root = np.linalg.cholesky(cosines[np.abs(k - k[:, None])] + cosines[k + k[:, None]])
-    gained = np.cumsum(solve_triangular(root, dct(total)[k], lower=True, check_finite=False) ** 2)[
-        df:
-    ]
+    cosines, loads = dct([variance, total])
+    cosines = np.concatenate((cosines, [0], -cosines[:0:-1]))[: 2 * most + 1]
+    gram = toeplitz(cosines[: most + 1]) + hankel(cosines[: most + 1], cosines[most:])
+    white = solve_triangular(np.linalg.cholesky(gram).T, loads[: most + 1], "T", check_finite=False)
+    gained = np.cumsum(white**2)[df:]
     # Rows that share noise make every cosine gain, and neighbouring bins differ.
     roughness = np.mean(np.diff(total / np.sqrt(variance)) ** 2) / 2 if len(total) > 4 * df else 1
     cost = max(_LEAST_COST, _COST_PER_LOG_ROW * np.log(len(bins))) * max(roughness, 1)

@@ -96,12 +96,13 @@ class WorkingModel:
 
         solution, weight = pilot.solution, pilot.working.weight
         size = size if data.population is None else rows.w
-        means = np.array([np.ones(len(rows)) if size is None else size, weight])
-        means = means @ columns / means.sum(axis=1, keepdims=True)
+        sizes = np.ones(len(rows)) if size is None else size, weight
+        means = np.array([own @ columns / own.sum() for own in sizes])
         levels, shift, eta = _level_effects(data, family, pilot, factors)
         offset = float(means[0] @ solution.columns)
-        own_lines = nuisance.own_lines @ solution.others[: nuisance.own_lines.shape[1]]
-        curve = nuisance.line @ solution.heights + own_lines + offset + shift
+        curve = nuisance.line @ (solution.heights + offset + shift)
+        if groups is not None:
+            curve += nuisance.own_lines @ solution.others[: nuisance.own_lines.shape[1]]
         effects = Effects(centre, solution.columns, terms, offset, levels)
         risk_sets = pilot.sweep.residualise(columns)
         # The strata of a relative curve have no effects, and so no error in them.
@@ -168,7 +169,7 @@ class WorkingModel:
             kept *= 1 - weight / np.bincount(codes, weight)[codes]
         for part in chunks(len(weight) * bool(self.residualised.size)):
             own = self.residualised[part]
-            kept[part] -= weight[part] * np.einsum("ij,ij->i", own @ sweep.inverse, own)
+            kept[part] -= weight[part] * (((own @ sweep.inverse) * own) @ np.ones(own.shape[1]))
         return 1 - kept.clip(0)
 
     def influence(self, labels: Ints, loads: Floats) -> Floats:
@@ -184,12 +185,12 @@ class WorkingModel:
 
     def sandwich(self, residual: Floats) -> Floats:
         """The coefficients' covariance from independent rows' own residuals."""
+        if self._timing is None:
+            return self.covariance_under(residual**2)
         meat = np.zeros_like(self.sweep.inverse)
         for part in chunks(len(residual)):
             scores = self.residualised[part] * (self.weight[part] * residual[part])[:, None]
-            meat += gram_of(
-                scores if self._timing is None else scores + self._timing[part] @ self.risk_sets
-            )
+            meat += gram_of(scores + self._timing[part] @ self.risk_sets)
         return self.sweep.inverse @ meat @ self.sweep.inverse
 
     def covariance_under(self, variance: Floats) -> Floats:
@@ -207,10 +208,8 @@ class WorkingModel:
         on_own = sweep.on_others[: nuisance.own_lines.shape[1]]
 
         def of(matrix: Any) -> Floats:
-            on_curves = (matrix @ nuisance.line) @ sweep.on_line + (
-                matrix @ nuisance.own_lines
-            ) @ on_own
-            return dense(matrix @ self.residualised + on_curves)
+            means = matrix @ self.residualised + (matrix @ nuisance.line) @ sweep.on_line
+            return dense(means + (matrix @ nuisance.own_lines) @ on_own if len(on_own) else means)
 
         shift = self.centre[1] - of(self.weight[None] / self.weight.sum())[0] if sweep.levels else 0
         return of(averaging) + shift - self.centre[0]

@@ -48,7 +48,11 @@ def maximise(
     )
 
     def predictor(own: Solution) -> Floats:
-        return line @ own.heights + others @ own.others + columns @ own.columns
+        eta = line @ own.heights
+        for matrix, coefficients in ((others, own.others), (columns, own.columns)):
+            if coefficients.any():
+                eta += matrix @ coefficients
+        return eta
 
     def pull(own: Solution) -> Solution:
         return Solution(
@@ -68,7 +72,9 @@ def maximise(
         gradient = Solution(line.T @ score, others.T @ score, score @ columns)
         step = sweep.solve(_plus(gradient, pull(at), -1))
         move = predictor(step)
-        within = sweep.less_levels(move) ** 2 if family.linked else 0 * move
+        if not family.linked:
+            return Pilot(working, sweep, _plus(at, step, 1), step, eta, move, True)
+        within = sweep.less_levels(move) ** 2
         settled = (
             weight @ within**2 < 4 * _SETTLED and weight @ within < _SMALL_MOVE**2 * weight.sum()
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from phreg._arrays import Floats, Ints, are_whole, run_starts, sort_with_order, sorted_set
+from phreg._arrays import Floats, Ints, are_whole, run_starts, sorted_set
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.limits import check_size
 from phreg.inputs.survey import Sampling
@@ -183,7 +183,7 @@ def prepare(
     data: RegressionData, groups: Ints | None = None, like: Prepared | None = None
 ) -> Prepared:
     """Sort, centre and adjust."""
-    (x, order), family, weight = sort_with_order(data.x), data.family, data.weights
+    (x, order), family, weight = data.by_x, data.family, data.weights
     if weight is not None and data.weighting == "frequencies" and not family.takes_totals:
         check_size(weight.sum(), "rows")
         order, weight = np.repeat(order, weight[order].round().astype(int)), None

@@ -34,12 +34,13 @@ def fit_terms(
 ) -> tuple[Terms, Floats, Pilot]:
     """The terms, their columns and their fit. Each row stands for `size` trials."""
     (n, q), starts = centred.shape, run_starts(nuisance.x)
-    ties = np.repeat(np.arange(len(starts)), np.diff(starts, append=n))
-    counts = np.bincount(ties, size)
-    score = ndtri((counts.cumsum() - counts / 2) / counts.sum())[ties]  # x, with no long tail
+    tied = np.diff(starts, append=n)
+    counts = tied if size is None else np.add.reduceat(size, starts)
+    rank = ((counts.cumsum() - counts / 2) / counts.sum()).repeat(tied)
     room = _room(family, counts.sum()) - len(nuisance.knots) - q
+    ties = np.arange(len(starts)).repeat(tied) if len(starts) < n else None
     units = [own for own in (clusters, ties) if own is not None and own.max() + 1 < n]
-    flexibility = Flexibility(centred, data.flexibility, score, size, room, units)
+    flexibility = Flexibility(centred, data.flexibility, rank, size, room, units)
     # A family states its link. With none, risks may multiply, and then their sum bends.
     has_index = not family.linked and len(data.adjusted_for) > 1 and room >= _ROWS_FOR_AN_INDEX
     has_index &= any(df != 1 for df in data.flexibility)
@@ -53,10 +54,11 @@ def fit_terms(
             if not family.linked or family.events[::skip].sum() > _ROWS_TO_CHOOSE_ON / 100:
                 rough = type(family)(Outcome(*thinned))
                 terms, _, pilot = _grown(
-                    data, rough, few, some, score[::skip], flexibility, has_index
+                    data, rough, few, some, rank[::skip], flexibility, has_index
                 )
-                return _fitted(data, family, nuisance, centred, terms, start=pilot.solution)
-    return _grown(data, family, nuisance, centred, score, flexibility, has_index)
+                start = pilot.solution if family.linked else None
+                return _fitted(data, family, nuisance, centred, terms, start=start)
+    return _grown(data, family, nuisance, centred, rank, flexibility, has_index)
 
 
 def refit(
@@ -97,13 +99,14 @@ def _grown(
     family: Family,
     nuisance: Nuisance,
     centred: Floats,
-    score: Floats,
+    rank: Floats,
     flexibility: Flexibility,
     has_index: bool,
 ) -> tuple[Terms, Floats, Pilot]:
     fit = partial(_fitted, data, family, nuisance, centred)
     if not flexibility.df and not has_index:
         return fit(Terms())
+    score = ndtri(rank)  # x, with no long tail
     for growths_left in reversed(range(_MOST_GROWTHS + 1)):
         terms, columns, pilot = fit(flexibility.terms(), _INDEX_DF * has_index)
         on_x, x_residual = _regression_of(score, pilot.sweep, columns)

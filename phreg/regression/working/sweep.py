@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 from scipy.sparse import block_diag, csr_array, diags_array, hstack, issparse
 
-from phreg._arrays import Floats, Ints, chunks, indicators
+from phreg._arrays import Floats, Ints, chunks, each_entry, indicators
 from phreg.regression.families.levels import Levels, dense
 from phreg.regression.working.solver import solver_of
 
@@ -69,9 +69,10 @@ class Nuisance:
         """The line's weighted cross-products."""
         count, right = self.spans
         sums, starts = np.zeros((3, len(count) + 2)), (count.cumsum() - count)[count > 0]
-        left = 1 - right
-        products = weight * left * left, weight * left * right, weight * right * right
-        sums[:, 1:-1][:, count > 0] = [np.add.reduceat(own, starts) for own in products]
+        for own in sums:
+            own[1:-1][count > 0] = np.add.reduceat(weight, starts)
+            weight = weight * right
+        sums[:2] = sums[0] - 2 * sums[1] + sums[2], sums[1] - sums[2]
         beside = np.diag(sums[1, 1:-1], 1)
         return np.diag(sums[0, 1:] + sums[2, :-1]) + beside + beside.T
 
@@ -145,7 +146,7 @@ class Sweep:
     ) -> None:
         self.nuisance, self.weight, self.levels = nuisance, weight, levels
         line, others, k = nuisance.line, nuisance.others, len(nuisance.knots)
-        self.line_gram, mixed = nuisance.line_gram(weight), _times(weight, line).T @ columns
+        self.line_gram, mixed = nuisance.line_gram(weight), scaled_rows(weight, line).T @ columns
         gram = np.block([[self.line_gram, mixed], [mixed.T, gram_of(columns, weight)]])
         self.squares = gram.diagonal()[k:].copy()
         if levels is not None:
@@ -154,7 +155,7 @@ class Sweep:
             gram -= np.block([[gram_of(totals[0]), mixed], [mixed.T, gram_of(totals[1])]])
         self._shares: Floats = np.empty((0, len(gram)))
         if others.shape[1]:
-            weighted = _times(weight, others).T
+            weighted = scaled_rows(weight, others).T
             own, mixed = weighted @ others, np.c_[dense(weighted @ line), weighted @ columns]
             diagonal = own.diagonal() + 1e-6 * weight.mean()
             own = own + nuisance.others_prior + diags_array(_RIDGE * diagonal)
@@ -170,31 +171,38 @@ class Sweep:
         shared = np.ones((k, int(levels is not None or nuisance.groups is not None)))
         if nuisance.groups is not None and not nuisance.penalised:
             shared = dense(line_basis(nuisance.knots, nuisance.own_knots))
-        loads = self.line_gram @ shared
-        settled = loads @ np.linalg.solve(shared.T @ loads, loads.T)
+        self._inverse: Floats | None = None
+        self._ridge = _RIDGE * (self.mass + 1e-6 * self.mass.mean())
         if shared.size or others.shape[1]:
-            self.line_inverse = np.linalg.inv(self._ridged(self.gram[:k, :k] + settled))
-        else:
-            self.line_inverse = self.inverse_alone
-        self.on_line = self.line_inverse @ self.gram[:k, k:]
+            loads = self.line_gram @ shared
+            settled = loads @ np.linalg.solve(shared.T @ loads, loads.T)
+            precision = self.gram[:k, :k] + settled + nuisance.line_prior + np.diag(self._ridge)
+            self._inverse = np.linalg.inv(precision)
+        self.on_line = self._solve_line(self.gram[:k, k:])
         self.on_others = self._shares[:, k:] - self._shares[:, :k] @ self.on_line
         self.information = self.gram[k:, k:] - self.gram[k:, :k] @ self.on_line
         self.information += np.diag(prior + 0 * self.squares)
         self.inverse = pseudo_inverse(self.information, self.squares + prior)
 
+    @property
+    def line_inverse(self) -> Floats:
+        return self.inverse_alone if self._inverse is None else self._inverse
+
     @cached_property
     def inverse_alone(self) -> Floats:
-        """`line_inverse`, were there no factors. Only near knots are linked."""
-        precision = self._ridged(self.line_gram)
-        bands = [
-            np.concatenate(([0] * k, precision.diagonal(k)))
-            for k in range(1 + self.nuisance.penalised, -1, -1)
-        ]
-        return solveh_banded(bands, np.eye(len(precision)), check_finite=False)
+        """`line_inverse`, were there no factors."""
+        return self._solve_alone(np.eye(len(self.mass)))
 
-    def _ridged(self, gram: Floats) -> Floats:
-        ridge = _RIDGE * (self.mass + 1e-6 * self.mass.mean())
-        return gram + self.nuisance.line_prior + np.diag(ridge)
+    def _solve_line(self, right: Floats) -> Floats:
+        return self._solve_alone(right) if self._inverse is None else self._inverse @ right
+
+    def _solve_alone(self, right: Floats) -> Floats:
+        """With no factors only near knots are linked."""
+        bands = np.zeros((2 + self.nuisance.penalised, len(right)))
+        for k, band in enumerate(bands[::-1]):
+            band[k:] = self.line_gram.diagonal(k) + self.nuisance.line_prior.diagonal(k)
+        bands[-1] += self._ridge
+        return solveh_banded(bands, right, check_finite=False)
 
     def solve(self, gradient: Solution) -> Solution:
         """Newton's step, for the gradient of a likelihood that has taken out the levels."""
@@ -202,7 +210,7 @@ class Sweep:
         on_line = gradient.heights - others @ self._shares[:, :k]
         columns = gradient.columns - others @ self._shares[:, k:] - on_line @ self.on_line
         columns = self.inverse @ columns
-        heights = self.line_inverse @ on_line - self.on_line @ columns
+        heights = self._solve_line(on_line) - self.on_line @ columns
         if len(others):
             others = (
                 self._solve_others(others[:, None])[:, 0] - self._shares @ np.r_[heights, columns]
@@ -266,11 +274,14 @@ def gram_of(columns: Any, weight: Floats | None = None) -> Floats:
     """The cross-products of dense or sparse columns, under any non-negative weights."""
     if issparse(columns) and columns.nnz < 0.05 * np.prod(columns.shape):
         return dense(columns.T @ columns)
-    gram = np.zeros((columns.shape[1],) * 2)
+    gram, is_weighted = (
+        np.zeros((columns.shape[1],) * 2),
+        weight is not None and (weight != 1).any(),
+    )
     for part in chunks(columns.shape[0]):
-        block = (
-            dense(columns[part]) if weight is None else columns[part] * np.sqrt(weight[part, None])
-        )
+        block = dense(columns[part])
+        if weight is not None and is_weighted:
+            block = block * np.sqrt(weight[part, None])
         gram += block.T @ block
     return gram
 
@@ -290,13 +301,14 @@ def _large_chunks(n_rows: int, n_columns: int) -> list[slice]:
 
 def _some_rows(matrix: csr_array, part: slice) -> csr_array:
     """``matrix[part]``, without a copy."""
+    if part.stop - part.start == matrix.shape[0]:
+        return matrix
     starts = matrix.indptr[part.start : part.stop + 1]
     own = slice(starts[0], starts[-1])
     shape = len(starts) - 1, matrix.shape[1]
     return csr_array((matrix.data[own], matrix.indices[own], starts - starts[0]), shape)
 
 
-def _times(weight: Floats, matrix: csr_array) -> csr_array:
+def scaled_rows(weight: Floats, matrix: csr_array) -> csr_array:
     """Weight the rows of a matrix that has as many entries in each."""
-    data = matrix.data * weight.repeat(matrix.nnz // len(weight))
-    return csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+    return each_entry(matrix, lambda own: own * weight.repeat(matrix.nnz // len(weight)))
