@@ -1,6 +1,6 @@
 """Every feature's time from Python and from R, beside its fastest peer.
 
-R needs phreg, with RETICULATE_PYTHON set. A peer that is not installed is left blank.
+R needs phreg. A peer that is not installed is left blank.
 """
 
 import subprocess

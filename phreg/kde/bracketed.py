@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phreg._arrays import Floats, sort_with_order
+from phreg._arrays import Floats, sort_with_order, unsorted
 from phreg.kde.loss import Loss
 from phreg.smoothing.kde import BinnedKDE, Centres
 from phreg.smoothing.plug_in import plug_in_matrix, sheather_jones
@@ -59,11 +59,10 @@ def _narrow_gaps(column: Floats) -> Floats:
     """Bring far clusters in: their distance says nothing of the detail within them."""
     ordered, order = sort_with_order(np.ascontiguousarray(column))
     gaps = np.diff(ordered)
-    widest = np.argsort(gaps)[len(gaps) - min(_MOST_GAPS, len(gaps) // 8) :]
+    first = len(gaps) - min(_MOST_GAPS, len(gaps) // 8)
+    widest = np.argpartition(gaps, first - 1)[first:]
     filled = np.delete(gaps, widest).sum()
     if not (gaps[widest] > filled).any():
         return column
     gaps[widest] = np.minimum(gaps[widest], filled)
-    narrowed = np.empty(len(column))
-    narrowed[order] = np.append(0, gaps.cumsum())
-    return narrowed
+    return unsorted(np.append(0, gaps.cumsum()), order)

@@ -98,7 +98,8 @@ class TopologicalKDE(SampleModel):
             progress=progress,
         )
         sample = self._sample
-        self._refuse_collinear()
+        if len(sample.names) > 1:
+            self._refuse_collinear()
         if method == "bracketed":
             tally = Tally.of(sample, Domain.of(sample))
             return TopologicalKDEResults(method, sample, *bracket(tally), _counted=tally)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phreg._arrays import Floats
+from phreg._arrays import Floats, sorted_set
 from phreg.smoothing.tally import Tally
 from phreg.smoothing.ties import heaping_period, rounding_cells
 
@@ -40,11 +40,11 @@ class Profile:
         if period := heaping_period(values, tally.count):
             return cls._heaped(tally, period, max(step, period))
         # A tied value has a knot at each end of its cell, and a lone one a knot at itself.
-        kept = np.c_[tied, np.ones(len(tied), bool)].ravel()
-        x = np.c_[lower, np.where(tied, lower + width, values)].ravel()[kept]
+        at = np.flatnonzero(tied)
+        x = np.insert(np.where(tied, lower + width, values), at, lower[at])
         mass, variance = (
-            np.c_[own.cumsum() - own, own.cumsum() - own / 2 * ~tied].ravel()[kept]
-            for own in (tally.mass, tally.variance)
+            np.insert(total - own / 2 * ~tied, at, total[at] - own[at])
+            for own, total in ((own, own.cumsum()) for own in (tally.mass, tally.variance))
         )
         apart = np.r_[True, np.diff(x) > 1e-9 * width.min()]
         return cls(x[apart], mass[apart], variance[apart], step)
@@ -92,7 +92,7 @@ class Profile:
             self.x.searchsorted(np.linspace(self.x[0], self.x[-1], size // 8)),
             widest, widest + 1, ends, n - 1 - ends,
         ]  # fmt: skip
-        picked = np.unique(picked.clip(max=n - 1))
+        picked = sorted_set(picked.clip(max=n - 1))
         return Profile(self.x[picked], self.mass[picked], self.variance[picked], self.step)
 
     def smoothed(self, x: Floats, bandwidth: Floats, bounds: Floats, power: int = 1) -> Floats:

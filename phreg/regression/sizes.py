@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from phreg._arrays import Floats, Ints, sort_with_order, unsorted
+from phreg._arrays import Floats, Ints, unsorted
 from phreg.regression.covariance.moments import SMALLEST_PVALUE, t_quantile
 from phreg.regression.curve.intervals import Band
 from phreg.regression.curve.spline import Line
@@ -130,9 +130,10 @@ def predictions(
     alpha: float,
 ) -> dict[str, Floats]:
     """statsmodels' columns for new rows, on the response's scale; NaN where `Fit.predict` is."""
-    order = sort_with_order(np.nan_to_num(x.clip(*fit.extent), nan=fit.extent[0]))[1]
     # Every search and interpolation is far quicker in the order of x.
-    rows: Any = [own[order] if np.ndim(own) else own for own in (x, covariates, exposure, *codes)]  # type: ignore[index]
+    order = np.argsort(x)
+    given: list[Any] = [x, covariates, exposure, *codes]
+    rows = [own[order] if np.ndim(own) else own for own in given]
     table = _predictions(fit, rows[0], rows[1], rows[3:], rows[2], alpha)
     return {name: unsorted(own, order) for name, own in table.items()}
 

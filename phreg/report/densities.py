@@ -19,6 +19,7 @@ from phreg.inputs.sample import Sample
 from phreg.report.summary import Table
 from phreg.report.text import listed, show_rows
 from phreg.smoothing.domain import Domain
+from phreg.smoothing.robust import quantiles
 from phreg.topology import Barcode
 
 if TYPE_CHECKING:
@@ -69,20 +70,26 @@ def located_barcode(
 
 def mode_frame(sample: Sample, modes: Modes) -> pd.DataFrame:
     """One row a mode. A column named like a measure, such as height, gets a suffix."""
-    counts = np.ones(len(modes.labels)) if sample.counts is None else sample.counts
-    mass = counts if sample.weights is None else counts * sample.weights
-    size, share = (
-        np.bincount(modes.labels + 1, own, len(modes.height) + 1)[1:]
-        for own in (counts, mass / mass.sum())
+    size, mass = (
+        np.bincount(modes.labels + 1, own, len(modes.height) + 1)
+        for own in (sample.counts, _mass(sample))
     )
     measures = {"height": modes.height, "prominence": modes.prominence}
-    measures |= {"size": size.astype(int), "share": share}
+    measures |= {"size": size[1:].astype(int), "share": mass[1:] / mass.sum()}
     for name, *ends in zip(sample.names, *map(sample.decode, modes[1:3]), strict=True):
         prefix = f"{name}_" * (len(sample.names) > 1)
         measures |= {f"{prefix}lower": ends[0], f"{prefix}upper": ends[1]}
     names = [f"{name}_location" if name in measures else name for name in sample.names]
-    places = pd.DataFrame(dict(enumerate(sample.decode(modes.location)))).set_axis(names, axis=1)
-    return pd.concat([places, pd.DataFrame(measures)], axis=1).rename_axis("mode")
+    columns = dict(enumerate([*sample.decode(modes.location), *measures.values()]))
+    table = pd.DataFrame(columns, pd.RangeIndex(len(modes.height), name="mode"))
+    return table.set_axis([*names, *measures], axis=1)
+
+
+def _mass(sample: Sample) -> Floats | None:
+    """Each row's, unless all are alike."""
+    if sample.weights is None:
+        return sample.counts
+    return sample.weights if sample.counts is None else sample.weights * sample.counts
 
 
 def sample_facts(sample: Sample, domain: Domain) -> dict[str, str]:
@@ -165,7 +172,7 @@ def with_cuts(panel: Panel, domain: Domain, cuts: Floats) -> Panel:
 
 def view_limits(values: Floats, modes: Floats | None = None) -> Floats:
     """For each column, a range that shows the bulk and the modes but no far outliers."""
-    lower, upper = np.quantile(values, [0.05, 0.95], axis=0)
+    lower, upper = np.transpose([quantiles(column, 0.05, 0.95) for column in values.T])
     reach = np.where(upper > lower, 1.5 * (upper - lower), np.inf)
     near = np.where((values >= lower - reach) & (values <= upper + reach), values, lower)
     shown = near if modes is None else np.vstack((near, modes))
@@ -284,13 +291,13 @@ def _contours(axes: Sequence[Floats], density: Floats) -> list[Layer]:
 
 def _histogram(sample: Sample, values: Floats, limits: Floats) -> Layer:
     """Bins that are a whole number of rounding steps wide, so that rounding draws no comb."""
-    mass = np.ones(len(values))
-    for own in (sample.weights, sample.counts):
-        mass = mass if own is None else mass * own
     shown = np.unique(values[(values >= limits[0]) & (values <= limits[1])])
-    step = float(np.median(np.diff(shown))) if len(shown) > 1 else np.ptp(limits) / 10
+    step = quantiles(np.diff(shown), 0.5)[0] if len(shown) > 1 else np.ptp(limits) / 10
     wanted = np.ptp(shown) / np.clip(2.5 * sample.nobs**0.4, 10, 100)
     width = step * max(round(wanted / step), 1)
     edges = np.arange(shown[0] - step / 2, shown[-1] + width, width)
-    heights = np.histogram(values, edges, weights=mass)[0] / mass.sum() / width
+    total = len(values) if (mass := _mass(sample)) is None else mass.sum()
+    heights = (
+        np.histogram(values, len(edges) - 1, (edges[0], edges[-1]), weights=mass)[0] / total / width
+    )
     return Layer("boxes", p.SILVER, edges[:-1], 0 * heights, edges[1:], heights)

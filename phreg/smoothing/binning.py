@@ -28,3 +28,18 @@ def add_axis(
         if nodes[index] != wanted:
             index = min(np.searchsorted(nodes, wanted), len(nodes) - 1)
         flat[row] = flat[row] * len(nodes) + index if nodes[index] == wanted else -1
+
+
+@compiled
+def share_among_corners(
+    counts: Floats, strides: Ints, flat: Ints, scaled: Floats, weight: Floats
+) -> None:
+    """Add each weight to the corners of the cell above its `flat` node, by their nearness."""
+    for row in range(len(flat)):
+        for corner in range((flat[row] >= 0) << len(strides)):
+            node, part = flat[row], weight[row]
+            for k in range(len(strides)):
+                above, side = scaled[row, k] - np.floor(scaled[row, k]), corner >> k & 1
+                node += side * strides[k]
+                part *= above if side else 1 - above
+            counts[node] += part

@@ -43,6 +43,8 @@ class Centres(NamedTuple):
             total = sums_by(position, count)
             lower, width = (cell[position] for cell in rounding_cells(own, total))
             wide = (width > _WIDEST_CELL * bandwidth) & (total[position] > 1)
+            if not wide.any():
+                continue
             parts = np.where(wide, np.minimum(np.ceil(width / bandwidth), _MOST_PARTS), 1).astype(
                 int
             )
@@ -97,7 +99,7 @@ class Frame:
         return float(self.sd.prod() * np.linalg.det(self.root))
 
     def enter(self, points: Floats) -> Floats:
-        return (points - self.centre) / self.sd @ np.linalg.inv(self.root)
+        return np.dot((points - self.centre) / self.sd, np.linalg.inv(self.root))
 
     def leave(self, points: Floats) -> Floats:
         return points @ self.root * self.sd + self.centre
@@ -116,13 +118,16 @@ class BinnedKDE:
     @classmethod
     def of(cls, centres: Centres, matrix: Floats, widest: float = 1.0) -> BinnedKDE:
         (values, mass, domain), frame = centres, Frame.of(centres.values, matrix)
-        d = values.shape[1]
-        reach, images = _REACH[d] * widest, np.vstack(domain.images(values))
-        near = (np.abs(images - images.clip(*domain.limits.T)) <= reach * frame.sd).all(axis=1)
-        points = frame.enter(images[near])
+        d, weight = values.shape[1], mass
+        reach = _REACH[d] * widest
+        if not domain.is_open:
+            images = np.vstack(domain.images(values))
+            near = (np.abs(images - images.clip(*domain.limits.T)) <= reach * frame.sd).all(axis=1)
+            values, weight = images[near], np.resize(mass, len(images))[near]
+        points = frame.enter(values)
         inside: Bools | bool = True
         lattice = Lattice.at_most(points, _CELL[d], reach, _MOST_CELLS[d])
-        counts = lattice.count_linear(points, np.resize(mass, len(images))[near])
+        counts = lattice.count_linear(points, weight)
         if not domain.is_open:
             cells = frame.leave(lattice.positions(np.arange(counts.size)))
             inside = domain.holds(cells).reshape(lattice.shape)

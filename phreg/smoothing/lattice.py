@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import product
 from math import prod
 
 import numpy as np
@@ -99,19 +98,14 @@ class Lattice:
 
     def count_linear(self, points: Floats, weight: Floats | None = None) -> Floats:
         """Share each point among the nodes around it, which keeps its mean."""
-        flat = self._index(points, 0, self.box)
-        inside = np.flatnonzero(flat >= 0)
-        flat, own = flat[inside], 1 if weight is None else weight[inside]
-        above = [column[inside] / cell for column, cell in zip(points.T, self.cell, strict=True)]
-        above = [scaled - np.floor(scaled) for scaled in above]
-        shares = [1 - share for share in above], above
-        counts = np.zeros(prod(self.shape))
-        for corner in product((0, 1), repeat=len(self.nodes)):
-            part = own * prod(shares[side][axis] for axis, side in enumerate(corner))
-            counts += np.bincount(
-                flat + np.ravel_multi_index(corner, self.shape), part, len(counts)
-            )
-        return counts.reshape(self.shape)
+        from phreg.smoothing.binning import share_among_corners
+
+        counts, flat = np.zeros(self.shape), self._index(points, 0, self.box)
+        weight = np.ones(len(points)) if weight is None else np.require(weight, float, ["C", "W"])
+        strides = np.array(counts.strides) // counts.itemsize
+        scaled = np.ascontiguousarray(points / self.cell)
+        share_among_corners(counts.ravel(), strides, flat, scaled, weight)
+        return counts
 
     def _index(self, points: Floats, shift: float, box: Floats) -> Ints:
         from phreg.smoothing.binning import add_axis

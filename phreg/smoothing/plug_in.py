@@ -6,7 +6,7 @@ import numpy as np
 
 from phreg._arrays import Floats
 from phreg.smoothing.domain import Domain
-from phreg.smoothing.robust import robust_correlation, robust_spread
+from phreg.smoothing.robust import quantiles, robust_correlation, robust_spread
 from phreg.smoothing.spectrum import Spectrum, normal_roughness
 
 
@@ -17,15 +17,15 @@ def normal_reference(n: int, d: int) -> float:
 
 def standardised_spectrum(column: Floats, domain: Domain | None = None) -> tuple[Spectrum, float]:
     """The spectrum of one column in units of its spread, and that spread."""
-    lower, upper = np.quantile(column, [0.25, 0.75])
+    lower, middle, upper = quantiles(column, 0.25, 0.5, 0.75)
     sd = column.std(ddof=1)
     spread = min(sd, (upper - lower) / 1.349) or sd
-    points = (column[:, None] - np.median(column)) / spread
+    points = (column[:, None] - middle) / spread
     if domain is None or domain.is_open:
         return Spectrum.of(points, 0.004, 2.0), float(spread)
     # An open end is closed where it no longer matters: beyond the data, or far out in a tail.
     data = np.clip([points.min() - 4, points.max() + 4], -40, 40)
-    ends = (domain.limits[0] - np.median(column)) / spread
+    ends = (domain.limits[0] - middle) / spread
     circular = bool(domain.circular[0]) and np.ptp(ends) < 80
     lower, upper = ends if circular else np.clip(ends, *data)
     return Spectrum.between(points.clip(*ends), lower, upper, circular), float(spread)

@@ -102,4 +102,5 @@ class Tally:
         if (self.mass == 1).all():
             return self.values
         n = int(np.clip(round(self.size), 8, _MOST_REPEATS))
-        return self.values[self.mass.cumsum().searchsorted((np.arange(n) + 0.5) / n * self.size)]
+        reached = (self.mass.cumsum() * (n / self.size) + 0.5).astype(int)
+        return self.values.repeat(np.diff(reached, prepend=0), axis=0)

@@ -61,11 +61,11 @@ compare_curves <- function(formula, data = NULL, by, subset, weights,
 
 # regression_data() for all groups at once, with the rows of each group; for each model frame.
 grouped_tables <- function(frames, family, by) {
-  labels <- levels(factor(frames[[1]][["(by)"]]))
+  labels <- levels(as_factor(frames[[1]][["(by)"]]))
   call_python("check_sizes", n_rows = nrow(frames[[1]]), n_groups = length(labels))
   Map(function(frame, number) {
     whole <- regression_data(frame, family)
-    group <- factor(frame[["(by)"]])
+    group <- as_factor(frame[["(by)"]])
     if (!identical(levels(group), labels)) unlike(number, "has other groups than the first")
     positions <- c(as.double(group) - 1, rep(NaN, length(whole$r$na.action)))
     whole$python$absorb <- c(list("(by)" = positions), whole$python$absorb)

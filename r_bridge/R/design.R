@@ -33,6 +33,12 @@ check_labels <- function(column, name, may_be_numbers = TRUE) {
   }
 }
 
+# factor() would turn every row's number into text.
+as_factor <- function(labels) {
+  distinct <- unique(labels)
+  factor(distinct)[match(labels, distinct)]
+}
+
 columns_of <- function(matrix) lapply(seq_len(ncol(matrix)), function(k) as.double(matrix[, k]))
 
 # What Python needs of a model frame, with what predict() needs to read new rows the same way.
@@ -46,7 +52,7 @@ regression_data <- function(frame, family) {
   variables <- frame[seq_len(nrow(attr(terms, "factors")))][-1]
   Map(check_labels, variables, names(variables), FALSE)
   Map(check_labels, absorbed, names(absorbed))
-  absorbed <- lapply(absorbed, factor)
+  absorbed <- lapply(absorbed, as_factor)
   coded <- coded_covariates(frame, curve_name, names(absorbed))
   # Python counts the rows that R dropped if it is sent them as missing.
   dropped <- rep(NaN, length(stats::na.action(frame)))
@@ -65,7 +71,7 @@ regression_data <- function(frame, family) {
       kind = axis$kind,
       zone = axis$zone,
       levels = as.list(axis$levels),
-      groups = if (!is.null(groups)) pad(as.double(factor(groups))),
+      groups = if (!is.null(groups)) pad(as.double(as_factor(groups))),
       time = pad(frame[["(time)"]]),
       stratum = pad(frame[["(stratum)"]]),
       n_psu = pad(frame[["(n_psu)"]])
