@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from phreg._arrays import sort_with_order
 from phreg.figures.draw import draw, new_figure
 from phreg.figures.panel import Panel
 from phreg.inputs.limits import check_size
@@ -172,13 +171,9 @@ class PHRegressionResults(FitEstimates):
         check_choice(engine, "engine", ("native", "r"))
         self._fit.data.axis.need_spacing("SiZer")
         check_size(check_count(grid_length, "grid_length", 4), "points a side")
-        x, order = sort_with_order(self._fit.data.x)
+        x, order = self._fit.data.by_x
         compute = sizer_states if engine == "native" else regression_states
-        states = compute(
-            Rows(x, self._fit.adjusted_y()[order]),
-            int(derivative),
-            int(grid_length),
-        )
+        states = compute(Rows(x, self._fit.adjusted_y()[order]), int(derivative), int(grid_length))
         return SizerMap(derivative, engine, self._fit.data.axis, *states)
 
     def compare_sizer(

@@ -11,6 +11,7 @@ from phreg.inputs.survey import Sampling
 from phreg.regression.covariance.designs import Clustered
 from phreg.regression.families.levels import dense
 from phreg.regression.working.model import WorkingModel
+from phreg.regression.working.sweep import is_mostly_empty
 
 
 def linearised(sampling: Sampling, first: Any, second: Any) -> Floats:
@@ -19,7 +20,7 @@ def linearised(sampling: Sampling, first: Any, second: Any) -> Floats:
     A PSU that is alone is centred on the grand mean, which for influences is zero.
     """
     spare = np.where(sampling.sizes > 1, sampling.sizes - 1, np.inf)[sampling.strata]
-    if first.size > 0.05 * np.prod(first.shape):  # a sparse table's size counts its entries
+    if not is_mostly_empty(first):
         first, second = dense(first), dense(second)
     totals = indicators(sampling.strata, spare**-0.5).T
     own = first.T @ (diags_array(1 + 1 / spare) @ second)

@@ -270,9 +270,14 @@ class Sweep:
         return csr_array(totals * scale) if issparse(totals) else totals * scale
 
 
+def is_mostly_empty(columns: Any) -> bool:
+    """Whether a sparse product would be the quicker."""
+    return bool(issparse(columns) and columns.nnz < 0.05 * np.prod(columns.shape))
+
+
 def gram_of(columns: Any, weight: Floats | None = None) -> Floats:
     """The cross-products of dense or sparse columns, under any non-negative weights."""
-    if issparse(columns) and columns.nnz < 0.05 * np.prod(columns.shape):
+    if is_mostly_empty(columns):
         return dense(columns.T @ columns)
     gram, is_weighted = (
         np.zeros((columns.shape[1],) * 2),
