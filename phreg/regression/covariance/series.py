@@ -3,6 +3,7 @@
 from math import isqrt
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from scipy.fft import dct
 from scipy.special import fdtr, ndtr, ndtri
 
@@ -20,6 +21,7 @@ FEWEST_TERMS = 8
 _ASKED_FOR, _SERIES, _SCATTER = -200.0, 0.0, 16.0
 _MOST_TERMS, _BLOCKS = 2048, 768
 _INFORMATION_PER_TERM = 8
+_HIGHEST_POWER = 5
 
 
 def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -> Independent:
@@ -54,7 +56,7 @@ def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -
         yardstick, known = float(np.mean(by_chance / spread**2)) + 1e-300, 10**9
     if known >= n and not (is_time or asked) and len(sizes) <= _MOST_TERMS:
         # Outside time, means that are no rougher than their rows imply share nothing.
-        fast = fit.residual[n // 2 :]
+        fast = _fast_waves(fit.residual, terms.x)
         gate = ndtr(2 * ndtri(fdtr(len(fast), known, np.mean(fast**2) / yardstick)) - 3)
     # A series has about as many rows at each x. A rounded measurement has not, and makes no walk.
     is_measured = not (is_time or asked) and np.median(sizes) < sizes.mean() / 2
@@ -108,6 +110,17 @@ def _foremost(columns: Floats, most: int) -> Floats:
     centred = columns - columns.mean(axis=1, keepdims=True)
     _, strength, directions = np.linalg.svd(centred, full_matrices=False)
     return (strength[:, None] * directions)[:most]
+
+
+def _fast_waves(coefficients: Floats, x: Floats) -> Floats:
+    """The faster half of the cosines, less a polynomial's share in them.
+
+    They mirror the series at its ends, where any steep curve would otherwise look rough.
+    """
+    half = len(x) // 2
+    powers = chebvander(2 * (x - x[0]) / np.ptp(x) - 1, min(half - 1, _HIGHEST_POWER))
+    powers = dct(powers, axis=0, norm="ortho")
+    return (coefficients - powers @ np.linalg.lstsq(powers, coefficients)[0])[half:]
 
 
 def _is_white(values: Floats, variance: float) -> bool:
