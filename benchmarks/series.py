@@ -71,6 +71,11 @@ def risks(rng: Generator) -> PHRegression:
     return series(cases / births, age, weights=births)
 
 
+def scored(rng: Generator) -> PHRegression:
+    score = (8 * rng.random(4000)).round()
+    return series(rng.normal(-12 * (score / 8 - 0.45) ** 2, 2), score)
+
+
 def epidemic(rng: Generator) -> PHRegression:
     day = np.arange(150)
     return series(rng.poisson((5 + 495 * bump(day, 70, 18)) * np.where(day % 7 < 5, 1, 0.6)))
@@ -120,6 +125,7 @@ SIGNALS: dict[str, tuple[Draw, int]] = {
         lambda r: series(r.normal(np.sin(2 * np.pi * np.arange(18) / 9), 0.25)),
         1,
     ),
+    "−12(x/8 − 0.45)², sd 2, in 4,000 scores of 0 to 8": (scored, 1),
     "30 rising risks, weighted by their births": (risks, 0),
     "An epidemic's daily counts, with weekend dips": (epidemic, 1),
     "20 seasons of 10 sin(πx/6), sd 2": (

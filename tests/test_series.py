@@ -161,3 +161,32 @@ def test_a_rounded_measurement_is_no_random_walk():
     band = PHRegression.from_formula("price ~ carat", diamonds).fit().curve(at=1.2).iloc[0]
     assert band["lower"] < diamonds.query("1.17 < carat < 1.23")["price"].mean() < band["upper"]
     assert band["upper"] / band["lower"] < 1.4
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_steep_u_over_a_few_scores_is_no_serial_noise(rng, family):
+    found = 0
+    for _ in range(20):
+        score = (7 * rng.random(20_000)).round()
+        y = 1 * (rng.logistic(size=len(score)) < 8 * (score / 7 - 0.45) ** 2 - 1)
+        found += PHRegression(y, score, family=family).fit().modality().n_valleys
+    assert found >= 17
+
+
+def test_a_rounded_measurement_and_a_dilution_series_are_no_series():
+    cohort = public("survival::flchain")
+    fit = PHRegression.from_formula("Surv(futime, death) ~ creatinine + age + sex", cohort).fit()
+    assert (fit.cov_type, fit.modality().n_valleys) == ("robust", 1)
+    assay = compare_curves("density ~ log(conc)", public("datasets::DNase"), by="Run")
+    assert assay.test().loc["equal", "pvalue"] < 0.001
+
+
+def test_a_summary_owns_up_to_any_share_of_serial_noise(rng):
+    doubted = 0
+    for _ in range(40):
+        model = PHRegression(T[:20] / 8 + ar(rng, 0.3, 20), T[:20])
+        auto, robust = (model.fit(cov_type=own) for own in ("auto", "robust"))
+        if auto.monotonicity().pvalue != robust.monotonicity().pvalue:
+            assert "Noise:      independent" not in str(auto.summary())
+            doubted += auto.cov_type == "robust"
+    assert doubted

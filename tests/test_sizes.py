@@ -272,3 +272,18 @@ def test_no_interval_outruns_an_inconclusive_headline():
             told.append("CI" not in sentence)
             assert told[-1] == (result.change(x[10], x[189]).pvalue <= 0.05)
     assert any(told)
+
+
+def test_skew_at_most_doubles_a_margin():
+    """One stunted tree must not put a spike in the band."""
+    trees = public("nlme::Spruce").query("plot == 3")
+    band = PHRegression.from_formula("logSize ~ days", trees, groups="Tree").fit(alpha=0.01).curve()
+    assert (band["estimate"] - band["lower"] < 2.1 * (band["upper"] - band["estimate"])).all()
+
+
+def test_many_limits_are_those_of_a_few(rng):
+    x = rng.random(300)
+    result = PHRegression(rng.normal(np.sin(6 * x), 0.1 + x), x).fit()
+    new = np.r_[np.nan, 2, rng.uniform(0.1, 0.9, 6000)]
+    few, many = (result.get_prediction(own).summary_frame().to_numpy() for own in (new[:40], new))
+    assert many[:40] == pytest.approx(few, abs=1e-5, nan_ok=True)

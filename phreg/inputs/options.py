@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 
-def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
+def check_choice(value: Any, name: str, choices: Collection[Any], hint: str = "") -> None:
     """Refuse a value that is not one of the choices."""
     if not np.isscalar(value) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        offered = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {offered}, not {value!r}. {hint}".strip())
 
 
 def check_positive(value: Any, name: str, *, allow_zero: bool = False) -> float:

@@ -114,7 +114,8 @@ def _refuse_foreign(piece: Piece) -> None:
         raise ValueError(f"Random effects are not used. {_CLUSTERS} For fixed effects use absorb=.")
     if code.startswith("s(") and "," in _outermost(unmarked(code)):
         raise ValueError(
-            "s() marks the curve, or states a covariate's df, and takes no options else."
+            "s() marks the curve, and takes no options but a covariate's df. Leave the others out. "
+            "For a random effect, pass its labels as groups=."
         )
     for names, advice in _REFUSED_CALLS.items():
         if re.match(rf"(\w+::)?({names})\(", code):

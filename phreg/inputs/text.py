@@ -29,7 +29,8 @@ def no_such_column(name: Any, columns: Sequence[Any]) -> str:
     known = ", ".join(map(repr, columns[:_MOST_NAMES_LISTED]))
     hint = f"Did you mean {folded[near[0]]!r}?" if near else f"Use one of: {known}."
     has_blanks = any(_FILLED_IN.fullmatch(str(own)) for own in columns[1:])
-    if has_blanks or len(set(columns) - {"row.names"}) == 1:
+    names = [str(own) for own in set(columns) - {"row.names"}]
+    if has_blanks or (len(names) == 1 and not names[0].isidentifier()):
         hint += " If the file was misread, check its separator and skip any lines above its header."
     elif not all(str(own).replace(".", "").isidentifier() for own in columns):
         hint += " In a formula, put a name with spaces or symbols in backticks."

@@ -35,7 +35,9 @@ def fit_curve(
     if method == "paper":
         data.axis.need_spacing("method='paper'")
         return fit_paper(data, alpha, bandwidth, **_checked_for_paper(data, options))
-    check_choice(options["cov_type"], "cov_type", ("auto", "robust", "serial"))
+    check_choice(
+        options["cov_type"], "cov_type", ("auto", "robust", "serial"), "Pass clusters as groups=."
+    )
     if data.clusters is not None and options["cov_type"] == "serial":
         raise ValueError(
             "Any correlation within a cluster or PSU is already allowed for. Leave cov_type out."

@@ -18,7 +18,7 @@ def state_pvalue(pvalue: float) -> str:
 
 def show_level(alpha: float) -> str:
     """Write a confidence level."""
-    return f"{100 * (1 - alpha):.6g}%"
+    return f"{100 - float(f'{100 * alpha:.3g}'):.10g}%"
 
 
 def show_rows(used: int, dropped: int) -> str:

@@ -8,7 +8,8 @@ plain_terms <- function(formula, data, keep_order = TRUE) {
       return(part)
     }
     if (!is.null(mark <- smooth_mark(part, environment(formula)))) {
-      marked[[length(marked) + 1]] <<- mark
+      # To coxph(), pspline(z) is an adjustment, so it must not make z the curve.
+      if (identical(part[[1]], quote(s)) || !is.na(mark$df)) marked[[length(marked) + 1]] <<- mark
       return(mark$variable)
     }
     if (identical(part[[1]], quote(`^`)) && !identical(as.list(part[[2]])[[1]], quote(`(`))) {

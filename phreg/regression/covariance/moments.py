@@ -33,11 +33,10 @@ class Moments(NamedTuple):
 
     def scores(self, value: Floats) -> Floats:
         """Estimates as normal scores, lowered where their skewness would inflate them."""
-        t, skewness = value / (self.se + 1e-300), self.skewness
-        t = t.clip(-1e50, 1e50)
-        # Hall's (1992) transformation removes the skew of a studentised mean.
-        even = t * (1 + skewness * t / 3 + (skewness * t) ** 2 / 27) + skewness / 6
-        size = np.clip(even * np.sign(t), 0, np.abs(t))
+        t = (value / (self.se + 1e-300)).clip(-1e50, 1e50)
+        against = (-np.sign(t) * self.skewness).clip(0)
+        stretch = np.minimum(0.5 + np.sqrt(0.25 + against * np.abs(t) / 3), 2)
+        size = (np.abs(t) / stretch - against / 6).clip(0)
         return -np.sign(t) * ndtri(np.maximum(stdtr(self.df, -size), 1e-300))
 
     def widened(self, loads: Floats) -> Moments:
@@ -50,13 +49,15 @@ class Moments(NamedTuple):
         return np.maximum(2 * ndtr(-np.abs(self.scores(value))), SMALLEST_PVALUE)
 
     def margins(self, tail: Floats | float) -> tuple[Floats, Floats]:
-        """The distances to the two limits, which invert `scores` at the chance `tail`."""
+        """The distances to the two limits, which invert `scores` at the chance `tail`.
+
+        On the side of a long tail, Cornish and Fisher's second term stretches a studentised mean's
+        quantile. As in any such series, it counts for no more than the first.
+        """
         plain, found = t_quantile(self.df, tail), []
-        for skewness in (self.skewness, -self.skewness):
-            root = np.cbrt(1 + skewness * (plain - skewness / 6))
-            found.append(
-                np.maximum(plain, 3 * (plain - skewness / 6) / (root**2 + root + 1)) * self.se
-            )
+        for towards in ((-self.skewness).clip(0), self.skewness.clip(0)):
+            size = plain + towards / 6
+            found.append(size * np.minimum(1 + towards * size / 3, 2) * self.se)
         return found[0], found[1]
 
 

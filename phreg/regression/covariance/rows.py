@@ -13,6 +13,7 @@ from phreg.regression.working.rows import Prepared
 from phreg.smoothing.cells import Cells
 
 _FLOORS = np.r_[0, np.geomspace(0.03, 30, 7)]  # of a row's variance, in those of the median weight
+_LONG_TAIL = 3  # a sample from one shows only about a third of its skewness
 _VISITS_PER_DF = 6  # a cluster's visit to a stretch of x is one observation of it
 
 
@@ -83,6 +84,8 @@ class RowNoise:
         )
         df = df * 2 / (kurtosis - 1)
         skewness = estimated * skewness_of(cells, scores / cells.expand(np.sqrt(level) + 1e-150))
+        if not (prepared.model and prepared.model.family.is_bounded):
+            skewness *= _LONG_TAIL
         variance = unit * cells.expand(estimated * level + (1 - estimated))
         if informative.any():  # a stretch that missed the heavy rows is off by what they would add
             variance += np.mean((weight * informative) ** 2) / weight**2

@@ -42,10 +42,9 @@ class Serial(Independent):
         own = {
             "serial": f"serial in {self.order}, r = {self.dependence.lag_one:.2f}",
             "cluster": f"shared at each {self.order}",
-        }.get(self.dependence.cov_type)
-        return ", ".join(
-            filter(None, (self.base.description * (self.base.cov_type != "robust" or not own), own))
-        )
+            "robust": f"perhaps serial in {self.order}",
+        }[self.dependence.cov_type]
+        return own if self.base.cov_type == "robust" else f"{self.base.description}, {own}"
 
     @property
     def df(self) -> float:

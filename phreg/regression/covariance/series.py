@@ -17,11 +17,12 @@ from phreg.smoothing.cells import Cells, Rows, even_cuts
 from phreg.smoothing.splines import spline_basis
 
 FEWEST_TERMS = 8
-# How far serial noise is doubted, as in `Prior`. Even x is often time; any other rarely is.
+# How far serial noise is doubted, as in `Prior`. Even x is often time; even log doses, or any
+# other x, rarely are.
 _ASKED_FOR, _SERIES, _SCATTER = -200.0, 0.0, 16.0
 _MOST_TERMS, _BLOCKS = 2048, 768
 _INFORMATION_PER_TERM = 8
-_HIGHEST_POWER = 5
+_HIGHEST_POWER = 5  # follows a U, a plateau or a sigmoid (benchmarks/series.py)
 
 
 def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -> Independent:
@@ -31,7 +32,15 @@ def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -
     n, df = len(terms), len(rows) - len(terms)
     if n < FEWEST_TERMS:
         return base
-    doubt = _ASKED_FOR if asked else _SERIES if is_time or prepared.evenly_spaced else _SCATTER
+    # A series has about as many rows at each x. A rounded measurement has not, and makes no walk.
+    sizes = np.diff(run_starts(rows.x), append=len(rows))
+    is_measured = (
+        not (is_time or asked)
+        and len(sizes) < len(rows) / 2
+        and np.median(sizes) < sizes.mean() / 2
+    )
+    is_series = is_time or (not (is_measured or prepared.is_transformed) and prepared.evenly_spaced)
+    doubt = _ASKED_FOR if asked else _SERIES if is_series else _SCATTER
     variance = terms.total(rows.w**2 * noise.variance) / terms.weight**2 + prepared.round_off**2
     # The noise's spread along x, apart from the terms' sizes.
     spread = np.sqrt(variance * terms.weight / np.mean(variance * terms.weight))
@@ -50,7 +59,7 @@ def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -
     fit, features = without_features(scaled, line)
 
     own = yardstick = float(np.mean(variance / spread**2))
-    gate, known, sizes = 1.0, df, np.diff(run_starts(rows.x), append=len(rows))
+    gate, known = 1.0, df
     if prepared.counting_variance is not None and df < n:
         by_chance = terms.total(prepared.counting_variance * rows.w**2) / terms.weight**2
         yardstick, known = float(np.mean(by_chance / spread**2)) + 1e-300, 10**9
@@ -58,8 +67,6 @@ def along_x(prepared: Prepared, base: Independent, is_time: bool, asked: bool) -
         # Outside time, means that are no rougher than their rows imply share nothing.
         fast = _fast_waves(fit.residual, terms.x)
         gate = ndtr(2 * ndtri(fdtr(len(fast), known, np.mean(fast**2) / yardstick)) - 3)
-    # A series has about as many rows at each x. A rounded measurement has not, and makes no walk.
-    is_measured = not (is_time or asked) and np.median(sizes) < sizes.mean() / 2
     prior = Prior(own, own, df, doubt, gate, 0.5 if is_measured else 1)
     if not (chance := fit.chance(prior)):
         return base

@@ -95,8 +95,7 @@ def kurtosis_of(cells: Cells, squares: Floats) -> float:
 def skewness_of(cells: Cells, standardised: Floats) -> Floats:
     """That of the rows around each cell.
 
-    What two standard errors of a normal sample could explain is dropped. The rest is tripled, as
-    a sample from a long tail shows only a small part of its skewness.
+    What two standard errors of a normal sample could explain is dropped.
     """
     rank, squares = cells.midrank / len(standardised), standardised * standardised
     centres = np.linspace(0, 1, _STRETCHES + 1)
@@ -106,5 +105,5 @@ def skewness_of(cells: Cells, standardised: Floats) -> Floats:
         for own in (cells.count, cells.total(squares), cells.total(squares * standardised))
     )
     skewness = third * np.sqrt(count) / (second**1.5 + 1e-300)
-    shown = 3 * skewness * np.maximum(1 - 4 * 6 / (count * skewness**2 + 1e-300), 0)
+    shown = skewness * np.maximum(1 - 4 * 6 / (count * skewness**2 + 1e-300), 0)
     return np.interp(rank, centres[count > 0], shown[count > 0])

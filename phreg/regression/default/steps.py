@@ -7,6 +7,7 @@ import numpy as np
 
 from phreg.inputs.roles import STRAIGHT
 from phreg.regression.covariance.moments import Covariance, diagonal
+from phreg.regression.covariance.serial import Serial
 from phreg.regression.curve.level import WIDEST_STEP, Smoother, kernel_scale
 from phreg.regression.curve.separation import Separation
 from phreg.regression.curve.support import Support
@@ -43,7 +44,7 @@ def fit_multiscale(
     if len(spaced.first) and not data.axis.levels:
         bends = study.for_bends().claims(spaced, 2)
     verdict = otherwise = _verdict(slopes, alpha)
-    if cov_type == "auto" and data.clusters is None and design.cov_type != "robust":
+    if cov_type == "auto" and data.clusters is None and isinstance(design, Serial):
         otherwise = _verdict(study.independent().claims(with_line, 1), alpha)
 
     support, curve = Support.of(cells, prepared.masses), None

@@ -17,7 +17,8 @@ FAMILIES: dict[str, type[Family]] = {
 
 def family_of(name: Any, is_survival: bool, has_exposure: bool, has_strata: bool) -> type[Family]:
     """The model that a call asks for."""
-    check_choice(name, "family", [key for key, own in FAMILIES.items() if not own.relative])
+    offered = [key for key, own in FAMILIES.items() if not own.relative]
+    check_choice(name, "family", offered, "'poisson' allows for a negative binomial's variance.")
     if is_survival and FAMILIES[name].linked:
         raise ValueError("A Surv() response is a Cox model. Leave family out.")
     family = Cox if is_survival else FAMILIES[name]

@@ -76,6 +76,8 @@ class Family(ABC):
         Whether `sets` are conditioned out, as estimating them would bias the rest.
     takes_totals
         Whether the likelihood reads weights that repeat rows.
+    is_bounded
+        Whether a row has only so many events, and so hides no long tail.
     on_log_axis
         Whether several groups' curves are drawn on one.
     pairs_power
@@ -87,7 +89,7 @@ class Family(ABC):
     scale = ratio = ""
     subject, level = "the mean of {}", "{}"
     linked, relative, conditions = True, False, False
-    takes_exposure = takes_totals = False
+    takes_exposure = takes_totals = is_bounded = False
     on_log_axis, pairs_power = True, 1
 
     start = 0.0  # η with nothing fitted

@@ -23,7 +23,7 @@ class Binomial(Family):
     key = name = "binomial"
     scale, ratio = "log odds", "odds ratio"
     subject, level = "the log odds of {}", "chance of {}"
-    conditions = takes_totals = True
+    conditions = takes_totals = is_bounded = True
     on_log_axis = False
 
     def __init__(self, outcome: Outcome) -> None:

@@ -26,7 +26,7 @@ class Cox(Family):
     key = name = "cox"
     scale, ratio = "log hazard", "hazard ratio"
     subject, level = "the hazard", "relative hazard"
-    relative = conditions = True
+    relative = conditions = is_bounded = True
 
     def __init__(self, outcome: Outcome) -> None:
         super().__init__(outcome)

@@ -218,6 +218,8 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
         shape += f" ({state_pvalue(parallel)})"
         if np.isnan(equal):
             return f"The curves {shape}. {NO_HEIGHTS}"
+        if parallel <= self.alpha < equal:
+            return f"The curves {shape}. The broader test of equality gives {state_pvalue(equal)}."
         level = "differ" if equal <= self.alpha else "are not shown to differ"
         return f"The curves {level} ({state_pvalue(equal)}), and {shape}."
 

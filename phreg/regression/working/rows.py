@@ -11,6 +11,7 @@ from phreg._arrays import Floats, Ints, are_whole, run_starts, sorted_set
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.limits import check_size
 from phreg.inputs.survey import Sampling
+from phreg.inputs.units import Units
 from phreg.regression.data import FEWEST_DISTINCT, RegressionData
 from phreg.regression.working.dispersion import Dispersion
 from phreg.regression.working.knots import point_masses
@@ -52,6 +53,8 @@ class Prepared:
         The shares of the rows' degrees of freedom, and of the clusters', that went on effects.
     sampling
         How the clusters were drawn, if they are a survey's PSUs.
+    is_transformed
+        Whether x is a column's logarithm or root.
     """
 
     rows: Rows
@@ -71,6 +74,7 @@ class Prepared:
     spent: float = 0.0
     spent_between: float = 0.0
     sampling: Sampling | None = None
+    is_transformed: bool = False
 
     @property
     def linked(self) -> bool:
@@ -201,9 +205,9 @@ def prepare(
     masses = masses if like is None else like.masses
     on_edge = 0 if family.linked else (max(np.sum(y == y.min()), np.sum(y == y.max())) - 1) / len(y)
     prepared = Prepared(rows, mean, _round_off(rows, mean), masses, clusters, time, groups, on_edge)
-    if data.sampling is not None:
-        prepared = replace(prepared, sampling=data.sampling)
-    elif not family.linked and weight is not None:
+    is_transformed = Units.of(data.axis.name) is not None
+    prepared = replace(prepared, sampling=data.sampling, is_transformed=is_transformed)
+    if data.sampling is None and not family.linked and weight is not None:
         prepared = replace(prepared, counting_variance=_counting_variance(data, order))
     if data.covariates is None and not data.absorbed and not family.linked:
         return prepared

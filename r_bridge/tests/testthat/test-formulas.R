@@ -47,6 +47,7 @@ test_that("penalised terms are refused, but for pspline()", {
   expect_error(cox("x + frailty.gamma(id)"), "groups")
   expect_error(cox("x + ridge(z, theta = 1)"), "Penalised")
   expect_equal(tidy(cox("pspline(x) + pspline(z)"), "curve"), tidy(cox("s(x) + s(z)"), "curve"))
+  expect_equal(tidy(cox("x + pspline(z)"), "curve"), tidy(cox("x + z"), "curve"))
   expect_error(ph_regression(survival::Surv(days, factor(dead)) ~ x, study), "which label")
 })
 
