@@ -30,7 +30,6 @@ nav:
   - r.md
   - Vignettes:
       - vignettes/first_analysis.md
-      - vignettes/paper_examples.md
       - vignettes/observational_study.md
       - vignettes/u_shaped_risk.md
       - vignettes/a_survey.md
@@ -40,6 +39,7 @@ nav:
       - vignettes/screening.md
       - vignettes/counting_modes.md
       - vignettes/choosing_a_bandwidth.md
+      - vignettes/paper_examples.md
   - methods.md
   - papers.md
   - saved.md

@@ -56,8 +56,8 @@ res.plot_fit(reference=85)
 
 low = ratios.iloc[0]
 print(
-    f"\nThe odds of diabetes were {res.monotonicity().verdict} in serum zinc "
-    f"(p = {res.monotonicity().pvalue:.3f}).\nAgainst 85 µg/dL, the odds ratio at 60 was "
+    f"\nThe odds of diabetes fell with serum zinc (p = {res.monotonicity().pvalue:.3f}), "
+    "and no rise was shown.\nAgainst 85 µg/dL, the odds ratio at 60 was "
     f"{low.estimate:.2f} (95% CI {low.lower:.2f} to {low.upper:.2f})."
 )
 

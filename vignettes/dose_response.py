@@ -14,7 +14,8 @@ res = PHRegression.from_formula("rootl ~ log(conc)", datasets.load("ryegrass")).
 print(res.summary())
 
 # %% [markdown]
-# No turn is shown, so there is no sign of hormesis, and the curve with just the shown shape only
+# "Convex" says that the levelling off at high doses is shown, and a shoulder at low ones is not. No
+# turn is shown, so there is no sign of hormesis, and the curve with just the shown shape only
 # falls. No logistic form is assumed.
 
 # %%

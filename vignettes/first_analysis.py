@@ -16,7 +16,8 @@ res.plot()
 # proves a valley, and the green bar is its confidence interval. In the barcode, each bar is a
 # peak that the true slope is proved to have.
 #
-# A peak near 32 ms is shown too, but only just. Regions may be chosen after looking, so ask about
+# A peak near 32 ms is shown too, but only just: the opening p-value is for the whole sequence of
+# turns, and a verdict's is for any rise or fall. Regions may be chosen after looking, so ask about
 # each part:
 
 # %%

@@ -15,23 +15,27 @@ print(res.summary())
 # %% [markdown]
 # A U needs a significant fall and a later significant rise, and both are shown. A spline that dips
 # and a test of nonlinearity would not be enough: a risk that only flattens often gives those too.
-# The figure has hazard ratios against the median, over the adjusted means of the data in bins.
+# Age fails the test of proportional hazards, so its ratio is an average over the 20 years. The
+# curve in BMI passes. The figure has hazard ratios against the median, over the adjusted means of
+# the data in bins.
 
 # %%
 res.plot_fit().set_xlim(14, 60)
 
 # %% [markdown]
-# A ratio of two predictions compares any two people, and the valley comes with its interval:
+# The valley was chosen from the data, so ratios against it are read off the band, which holds for
+# all BMI at once:
 
 # %%
 valley = res.modality().to_frame().iloc[0]
-hazard = res.predict({"bmi": [valley.location, 20, 45], "age": [60] * 3, "male": [0] * 3})
-_, thin, obese = hazard / hazard[0]
+thin, obese = res.curve([20, 45], reference=valley.location).itertuples()
 print(
     f"Adjusted for age and sex, mortality fell and then rose with BMI (p = {valley.pvalue:.1g}).\n"
     f"It was lowest near {valley.location:.0f} "
     f"(95% interval {valley.lower:.0f} to {valley.upper:.0f}).\n"
-    f"Against that, the hazard ratio was {thin:.1f} at a BMI of 20 and {obese:.1f} at 45."
+    f"Against that, the hazard ratio was {thin.estimate:.1f} at a BMI of 20 "
+    f"({thin.lower:.1f} to {thin.upper:.1f})\n"
+    f"and {obese.estimate:.1f} at 45 ({obese.lower:.1f} to {obese.upper:.1f})."
 )
 
 # %% [markdown]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phreg._arrays import Bools, Floats, reduce_ranges, sort_with_order
+from phreg._arrays import Bools, Floats, reduce_ranges
 from phreg.inputs.options import check_choice
 from phreg.regression.curve.slope import SlopeCurve
 from phreg.regression.curve.turns import Turn
@@ -59,7 +59,7 @@ def fit_paper(
 
 
 def _sorted_rows(data: RegressionData) -> Rows:
-    x, order = sort_with_order(data.x)
+    x, order = data.by_x
     rows = Rows(x, data.y[order])
     # Algorithm 1 would otherwise depend on the order of tied rows.
     return Rows(x, rows.y[np.lexsort((rows.y, x))]) if rows.has_ties() else rows

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phreg._arrays import Floats, Ints, indicators, sort_with_order
+from phreg._arrays import Floats, Ints, indicators
 from phreg.inputs.columns import CannotFit
 from phreg.inputs.limits import check_size
 from phreg.regression.covariance.designs import CellInfluence
@@ -74,7 +74,7 @@ class SharedDesign:
         """The response of `data` is not read, so x and the covariates alone choose the terms."""
         prepared, n = prepare(replace(data, y=np.zeros(len(data.x)))), len(data.x)
         n_cells, model = number_of_cells(prepared), prepared.model
-        cells, rows = prepared.cells(n_cells), np.argsort(sort_with_order(data.x)[1])
+        cells, rows = prepared.cells(n_cells), np.argsort(data.by_x[1])
         weight, cell = prepared.rows.w[rows], cells.expand(np.arange(len(cells)))[rows]
         averaging = CellInfluence(cells, prepared.rows.w).influence(np.arange(n), np.ones(n))
         averaging = averaging.toarray()[rows].T

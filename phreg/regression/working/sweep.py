@@ -72,6 +72,7 @@ class Nuisance:
         for own in sums:
             own[1:-1][count > 0] = np.add.reduceat(weight, starts)
             weight = weight * right
+        # From the sums of 1, r and r² to those of (1 - r)², r (1 - r) and r².
         sums[:2] = sums[0] - 2 * sums[1] + sums[2], sums[1] - sums[2]
         beside = np.diag(sums[1, 1:-1], 1)
         return np.diag(sums[0, 1:] + sums[2, :-1]) + beside + beside.T
@@ -279,13 +280,11 @@ def gram_of(columns: Any, weight: Floats | None = None) -> Floats:
     """The cross-products of dense or sparse columns, under any non-negative weights."""
     if is_mostly_empty(columns):
         return dense(columns.T @ columns)
-    gram, is_weighted = (
-        np.zeros((columns.shape[1],) * 2),
-        weight is not None and (weight != 1).any(),
-    )
+    gram = np.zeros((columns.shape[1],) * 2)
+    weight = weight if weight is not None and (weight != 1).any() else None
     for part in chunks(columns.shape[0]):
         block = dense(columns[part])
-        if weight is not None and is_weighted:
+        if weight is not None:
             block = block * np.sqrt(weight[part, None])
         gram += block.T @ block
     return gram
