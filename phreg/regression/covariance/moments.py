@@ -35,7 +35,7 @@ class Moments(NamedTuple):
         """Estimates as normal scores, lowered where their skewness would inflate them."""
         t = (value / (self.se + 1e-300)).clip(-1e50, 1e50)
         against = (-np.sign(t) * self.skewness).clip(0)
-        stretch = np.minimum(0.5 + np.sqrt(0.25 + against * np.abs(t) / 3), 2)
+        stretch = np.minimum(1 + against * np.abs(t) / 3, 2)
         size = (np.abs(t) / stretch - against / 6).clip(0)
         return -np.sign(t) * ndtri(np.maximum(stdtr(self.df, -size), 1e-300))
 
@@ -51,13 +51,13 @@ class Moments(NamedTuple):
     def margins(self, tail: Floats | float) -> tuple[Floats, Floats]:
         """The distances to the two limits, which invert `scores` at the chance `tail`.
 
-        On the side of a long tail, Cornish and Fisher's second term stretches a studentised mean's
-        quantile. As in any such series, it counts for no more than the first.
+        On the side of a long tail, the Cornish-Fisher expansion stretches a studentised mean's
+        quantile. As in any such series, the correction counts for no more than what it corrects.
         """
         plain, found = t_quantile(self.df, tail), []
         for towards in ((-self.skewness).clip(0), self.skewness.clip(0)):
             size = plain + towards / 6
-            found.append(size * np.minimum(1 + towards * size / 3, 2) * self.se)
+            found.append(size / np.maximum(1 - towards * size / 3, 0.5) * self.se)
         return found[0], found[1]
 
 
