@@ -66,10 +66,10 @@ def repeat(name: str, trial: Callable[[np.random.Generator], Any], runs: float) 
 
 
 def seconds(work: Callable[[], Any], repeats: int) -> float:
-    """The median wall time after one untimed call."""
+    """The median wall time after one untimed call. Quick work is repeated for a second."""
     work()
-    times = []
-    for _ in range(repeats):
+    times: list[float] = []
+    while len(times) < repeats or sum(times) < 1:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -143,10 +143,6 @@ def table(n: int) -> pd.DataFrame:
     return pd.DataFrame(columns | design)
 
 
-def repeats(n: int) -> int:
-    return 15 if n < 10**4 else 3
-
-
 def shown(duration: float) -> str:
     return "" if np.isnan(duration) else f"{1000 * duration:,.{int(duration < 0.01)}f}"
 
@@ -156,9 +152,9 @@ def features(scale: float) -> list[Row]:
     for n in SIZES if scale == 1 else SIZES[:2]:
         d = table(n)
         codes = [c for own in FEATURES.values() for c in (own.r, own.peer_code * (n <= own.most))]
-        in_r = np.array(with_r("speed.R", d, repeats(n), *codes).split(), float).reshape(-1, 2)
+        in_r = np.array(with_r("speed.R", d, *codes).split(), float).reshape(-1, 2)
         for (name, own), others in zip(FEATURES.items(), in_r, strict=True):
-            ours = seconds(lambda: eval(own.python, vars(phreg) | {"d": d}), repeats(n))  # noqa: B023
+            ours = seconds(lambda: eval(own.python, vars(phreg) | {"d": d}), 3)  # noqa: B023
             rows[name][f"n = {n:,}"] = " / ".join(filter(None, map(shown, (ours, *others))))
     return list(rows.values())
 
