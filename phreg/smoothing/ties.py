@@ -144,7 +144,11 @@ def _finest_heaps(values: Floats, counts: Floats) -> tuple[float, float] | None:
     tops = np.sort(values[commonest])
     # In a narrow sample the commonest values are neighbours, and tell no spacing.
     spikes = np.sort(values[tied[np.argsort(-standing[tied], kind="stable")[:3]]])
-    for period in np.unique(np.r_[np.diff(tops), tops[2:] - tops[:-2], np.diff(spikes)])[::-1]:
+    periods = np.unique(np.r_[np.diff(tops), tops[2:] - tops[:-2], np.diff(spikes)])[::-1]
+    # Where heaps nest, as at hours, halves and five minutes, the tallest hide the finest.
+    if len(tied) > _COMMONEST and (step := _grid_step(values)):
+        periods = np.append(periods, 5 * step)
+    for period in periods:
         remainder = np.round((values - values[commonest[0]]) / period % 1 * 1000).astype(int) % 1000
         totals = np.bincount(remainder, counts)
         ranked = np.sort(totals[totals > 0])[::-1]
@@ -163,3 +167,10 @@ def _finest_heaps(values: Floats, counts: Floats) -> tuple[float, float] | None:
         ):
             return float(period), float(values[on_heap][0])
     return None
+
+
+def _grid_step(values: Floats) -> float:
+    """The step of the even grid that the values lie on, or 0 if there is none."""
+    gaps = np.diff(values)
+    step = gaps[gaps < 1.5 * gaps.min()].mean()
+    return float(step) if np.allclose(gaps / step, np.round(gaps / step), 0, 0.01) else 0.0
