@@ -1,5 +1,6 @@
-"""SiZer maps from R's SiZer and feature packages. rpy2 is imported on first use."""
+"""SiZer maps from R's SiZer and feature packages. rpy2 reaches them, unless R is the host."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from phreg.smoothing.cells import Rows
 
 # Under reticulate the global environment is the user's, whose own t() would hide R's.
 _IN_BASE = "base::local(%s, base::baseenv())"
-_LOADS = "function(package) suppressWarnings(requireNamespace(package, quietly = TRUE))"
+_LOADS = "function() list(suppressWarnings(requireNamespace('%s', quietly = TRUE)))"
 _REGRESSION = """function(x, y, derivative, size) {
     map <- SiZer::SiZer(x, y, derv = derivative, grid.length = size)
     list(map$x.grid, map$h.grid, as.double(t(map$slopes)))
@@ -30,6 +31,9 @@ _DENSITY = """function(x) {
 }"""
 _FEATURE_STATES = np.array([SPARSE, NEITHER, UP, DOWN])
 
+# The R package sets this to a function that applies R code to vectors, as `_through_rpy2` does.
+host: Callable[..., list[Any]] | None = None
+
 
 def regression_states(rows: Rows, derivative: int, size: int) -> tuple[Floats, Floats, Ints]:
     """Call ``SiZer::SiZer``, on a unit range because it solves unscaled normal equations."""
@@ -46,6 +50,23 @@ def density_states(sample: Floats) -> tuple[Floats, Floats, Ints]:
 
 
 def _call(package: str, function: str, *arguments: Any) -> tuple[Floats, Floats, Ints]:
+    run = host or _through_rpy2
+    if not np.all(run(_IN_BASE % (_LOADS % package))):
+        raise ImportError(
+            f"The R package {package} is missing or does not load. "
+            f"""Run `Rscript -e 'install.packages("{package}")'`."""
+        )
+    try:
+        x, h, states = map(np.array, run(_IN_BASE % function, *arguments))
+    except RuntimeError as error:
+        raise ValueError(
+            f"{package}::SiZer failed on these data ({str(error).strip()}). "
+            "Heavy ties or far outliers are the usual cause."
+        ) from None
+    return x, h, states.reshape(len(h), len(x)).astype(int)
+
+
+def _through_rpy2(code: str, *arguments: Any) -> list[Any]:
     try:
         from rpy2 import robjects
     except Exception as error:  # a broken R raises errors of many kinds
@@ -57,17 +78,8 @@ def _call(package: str, function: str, *arguments: Any) -> tuple[Floats, Floats,
     from rpy2.rinterface_lib.embedded import RRuntimeError
 
     with robjects.default_converter.context():
-        if not robjects.r(_IN_BASE % _LOADS)(package)[0]:
-            raise ImportError(
-                f"The R package {package} is missing or does not load. "
-                f"""Run `Rscript -e 'install.packages("{package}")'`."""
-            )
         vectors = [robjects.FloatVector(np.atleast_1d(argument) * 1.0) for argument in arguments]
         try:
-            x, h, states = map(np.array, robjects.r(_IN_BASE % function)(*vectors))
+            return list(map(np.array, robjects.r(code)(*vectors)))
         except RRuntimeError as error:
-            raise ValueError(
-                f"{package}::SiZer failed on these data ({str(error).strip()}). "
-                "Heavy ties or far outliers are the usual cause."
-            ) from None
-    return x, h, states.reshape(len(h), len(x)).astype(int)
+            raise RuntimeError(error) from None

@@ -7,7 +7,8 @@ autoplot.ph_regression <- function(object, # nolint: object_name_linter.
                                    which = c("fit", "derivative", "barcode"), ...,
                                    reference = NULL, scale = "link", points = TRUE, shape = NULL) {
   no_dots(...)
-  gg_panels(curve_panels(current(object), reference, scale, points, shape)[match.arg(which)])
+  panels <- curve_panels(current(object), reference, scale, points, shape)
+  gg_panels(panels[match.arg(panel_names(which), names(panels))])
 }
 
 #' @rdname plot.ph_regression
@@ -34,9 +35,13 @@ autoplot.curve_screen <- autoplot.curve_difference # nolint: object_name_linter.
 
 #' @rdname plot.ph_regression
 #' @exportS3Method ggplot2::autoplot
-autoplot.phreg_density <- function(object, ...) { # nolint: object_name_linter.
+autoplot.phreg_density <- function(object, which = 1, ...) { # nolint: object_name_linter.
   no_dots(...)
-  gg_panels(current(object)$panels[1])
+  panels <- current(object)$panels
+  if (length(which) != 1 || !which %in% seq_along(panels)) {
+    fail("which must be the number of one of plot()'s panels: ", toString(seq_along(panels)), ".")
+  }
+  gg_panels(panels[which])
 }
 
 #' @rdname plot.ph_regression

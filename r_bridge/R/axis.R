@@ -68,6 +68,9 @@ as_region <- function(region, fit, name = "region") {
     return(NULL)
   }
   if (length(region) != 2) fail(name, " must be c(lower, upper); NA leaves an end open.")
+  if (is.numeric(region) && is.na(region[1]) && is.finite(region[2]) && fit$axis$kind == "time") {
+    fail(name, " must hold dates, and c(NA, date) is numbers. Write as.Date(c(NA, \"1980-01-01\")).")
+  }
   closed <- !is.na(region) & !is.infinite(unclass(region))
   ends <- c(-Inf, Inf)
   if (any(closed)) ends[closed] <- as_points(region[closed], fit, name)

@@ -8,7 +8,8 @@
 #' @param ... Options of [ph_regression()], and `n_jobs` and `progress`.
 #' @return A plain list of class `curve_comparison`. `$fits` holds the fit of each group. A group
 #'   too small to fit has a note in `tidy()`. `$distances` computes the bottleneck distances between
-#'   their barcodes, ready for [hclust()]. [monotonicity()] and its kin answer for each group.
+#'   their barcodes, ready for [hclust()]. [monotonicity()], its kin and `coef()` answer for each
+#'   group, and `fitted()` and `residuals()` for each row.
 #' @seealso [difference()]
 #' @examples
 #' comparison <- compare_curves(weight ~ Time, ChickWeight, by = Diet, groups = Chick)
@@ -21,9 +22,9 @@ compare_curves <- function(formula, data = NULL, by, subset, weights,
                            family = "gaussian", groups, time, absorb, exposure, offset,
                            design = NULL) {
   if (missing(by)) fail("by must name the column that defines the groups.")
-  call <- match.call()
-  study <- study_of(data, design, call)
+  study <- study_of(data, design, match.call())
   data <- study$tables[[1]]
+  call <- with_passed_names(match.call(), data, parent.frame())
   terms <- curve_terms(formula, data, parent.frame())
   frames <- model_frames(call, terms, study)
   by <- toString(names(column_calls(call$by, data, environment(terms))))
@@ -77,7 +78,8 @@ grouped_tables <- function(frames, family, by) {
 # Asks Python about some groups of a comparison, as they were fitted.
 ask_groups <- function(comparison, question, groups, ...) {
   frames <- c(list(comparison$model), comparison$imputations)
-  tables <- grouped_tables(frames, comparison$fits[[1]]$family, names(comparison$table)[1])
+  family <- sub("cox", "gaussian", comparison$fits[[1]]$family) # Surv() is given with no family
+  tables <- grouped_tables(frames, family, names(comparison$table)[1])
   rows <- lapply(tables, `[[`, "python")
   records <- lapply(comparison$fits[groups], `[[`, "record")
   call_python(question, rows = rows, options = comparison$options, records = records, ...)
@@ -89,6 +91,23 @@ comparison_test <- function(comparison) {
   }
   test <- ask_groups(comparison, "comparison_test", names(comparison$fits))
   if (is.list(test)) as_table(test) else test
+}
+
+#' @export
+coef.curve_comparison <- function(object, ...) lapply(current(object)$fits, stats::coef, ...)
+
+#' @export
+fitted.curve_comparison <- function(object, ...) of_all_rows(object, stats::fitted, ...)
+
+#' @export
+residuals.curve_comparison <- function(object, ...) of_all_rows(object, stats::residuals, ...)
+
+# What each group's own fit gives its rows, in the order of the data.
+of_all_rows <- function(comparison, method, ...) {
+  comparison <- current(comparison)
+  rows <- rownames(comparison$model)
+  values <- unlist(unname(lapply(comparison$fits, method, ...)))[rows]
+  stats::naresid(stats::na.action(comparison$model), stats::setNames(values, rows))
 }
 
 #' @export

@@ -55,7 +55,9 @@ topological_kde <- function(x, data = NULL, subset, na.action, ..., # nolint: ob
 #' @export
 compare_bandwidths <- function(fit) {
   if (!inherits(fit, "topological_kde")) fail("fit must come from topological_kde().")
-  ask(current(fit), "compare")$table
+  fit <- current(fit)
+  fit$axis <- time_axis(fit$axes)
+  ask(fit, "compare")$table
 }
 
 #' @rdname density_modes
@@ -69,11 +71,16 @@ cuts <- function(fit) {
 
 fit_density <- function(model, x, data, call, env, bounds, period, ...,
                         na.rm = TRUE) { # nolint: object_name_linter.
+  if ("design" %in% ...names() || inherits(data, c("mids", "survey.design", "svyrep.design"))) {
+    fail("A density takes one data frame, and no design or imputations. For a survey, use weights.")
+  }
   if (!na.rm) call$na.action <- quote(stats::na.fail)
   if (!inherits(x, "formula")) {
     data <- as_columns(x)
     x <- stats::as.formula("~.", env)
   }
+  data <- as_data(data)
+  call <- with_passed_names(call, data, env)
   if (length(x) != 2) fail("A density has no response. Write ~ a + b.")
   terms <- plain_terms(x, data)
   if (any(attr(terms, "order") > 1)) fail("Join the columns of a density by +, as in ~ a + b.")
@@ -146,5 +153,6 @@ predict.topological_kde <- function(object, newdata = NULL, ...) {
   if (length(frame) != length(names)) fail("newdata needs the columns ", toString(names), ".")
   columns <- unname(Map(to_seconds, frame, object$axes, names))
   density <- call_python("predict", record = object$record, columns = lapply(columns, as_nan))
-  replace(as.double(density), is.nan(density), NA)
+  density <- replace(as.double(density), is.nan(density), NA)
+  if (is.null(newdata)) stats::napredict(stats::na.action(object$model), density) else density
 }

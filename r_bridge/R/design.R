@@ -72,7 +72,7 @@ regression_data <- function(frame, family) {
       zone = axis$zone,
       levels = as.list(axis$levels),
       groups = if (!is.null(groups)) pad(as.double(as_factor(groups))),
-      time = pad(frame[["(time)"]]),
+      time = pad(time_order(frame[["(time)"]])),
       stratum = pad(frame[["(stratum)"]]),
       n_psu = pad(frame[["(n_psu)"]])
     )),
@@ -118,15 +118,14 @@ new_frame <- function(fit, newdata) {
   for (k in match(strata_of(terms), rownames(attr(terms, "factors")))) {
     attr(terms, "predvars")[[k + 1]] <- rep(NA, NROW(as.data.frame(newdata)))
   }
-  levels <- fit$xlevels[setdiff(names(fit$xlevels), c(strata_of(terms), names(fit$absorbed)))]
   frame <- naming_columns(
-    stats::model.frame(terms, newdata, na.action = stats::na.pass, xlev = levels),
+    stats::model.frame(terms, newdata, na.action = stats::na.pass),
     terms, newdata, environment(terms)
   )
-  for (name in intersect(names(frame), names(Filter(is.numeric, fit$model)))) {
-    if (NCOL(frame[[name]]) == 1) frame[[name]] <- as_numbers(frame[[name]], name)
-  }
   frame[] <- Map(plain_column, frame, names(frame))
+  for (name in setdiff(names(frame), c(strata_of(terms), names(fit$absorbed)))) {
+    frame[[name]] <- like_fitted(frame[[name]], fit$model[[name]], fit$xlevels[[name]], name)
+  }
   is_constant <- function(name) {
     value <- get0(name, environment(terms))
     !is.function(value) && length(value) == 1
@@ -141,13 +140,33 @@ new_frame <- function(fit, newdata) {
   frame
 }
 
+# New values of a variable, as the kind of column that was fitted.
+like_fitted <- function(values, fitted, levels, name) {
+  axis <- axis_of(fitted)
+  if (!is.null(levels)) {
+    codes <- as.integer(level_positions(values, levels, name))
+    structure(codes, levels = levels, class = c(if (is.ordered(fitted)) "ordered", "factor"))
+  } else if (axis$kind != "double") {
+    from_seconds(to_seconds(values, axis, name), axis$kind, axis)
+  } else if (is.logical(fitted)) {
+    level_positions(values, c("FALSE", "TRUE", "0", "1"), name) %% 2 == 0
+  } else if (NCOL(values) == 1) {
+    as_numbers(values, name)
+  } else {
+    values
+  }
+}
+
 # The data with columns added, padded with NA for the rows that the fit left out.
 augmented <- function(fit, data, columns) {
   if (is.null(data)) {
     data <- fit$model
     attr(data, "terms") <- attr(data, "na.action") <- NULL # nolint: object_name_linter.
   } else if (!was_fitted(fit, data)) {
-    fail("data must be the data that was fitted. Pass other rows as newdata.")
+    fail(
+      "data must be the data that was fitted; of imputed tables, the first. ",
+      "Pass other rows as newdata."
+    )
   }
   rows <- match(rownames(data), rownames(fit$model))
   data[names(columns)] <- lapply(columns, function(column) unname(column)[rows])
@@ -157,10 +176,15 @@ augmented <- function(fit, data, columns) {
 was_fitted <- function(fit, data) {
   rows <- match(rownames(fit$model), rownames(data))
   names <- names(fit$model)[seq_len(nrow(attr(fit$terms, "factors")))]
+  terms <- with_strata(fit$terms)
+  if (attr(terms, "response") && !any(all.vars(terms[[2]]) %in% names(data))) { # as in a screen
+    terms <- stats::delete.response(terms)
+    names <- names[-1]
+  }
   frame <- if (all(names %in% names(data))) {
     data
   } else {
-    try(stats::model.frame(fit$terms, data, na.action = stats::na.pass), silent = TRUE)
+    try(stats::model.frame(terms, data, na.action = stats::na.pass), silent = TRUE)
   }
   values <- function(column) if (is.factor(column)) as.character(column) else c(unclass(column))
   is.data.frame(frame) && !anyNA(rows) && isTRUE(all.equal(

@@ -64,15 +64,34 @@ pieces_of <- function(terms) {
   lapply(seq_len(ncol(factors)), function(k) pieces[factors[, k] > 0])
 }
 
+row_options <- c("weights", "groups", "time", "by", "exposure", "offset", "counts")
+
+# A function or lapply() may pass on an option that names columns. That is the caller's variable,
+# and not one from where the formula was written.
+with_passed_names <- function(call, data, env) {
+  for (name in intersect(names(call), c(row_options, "absorb"))) {
+    mentioned <- all.vars(call[[name]])
+    if (!length(mentioned) || any(mentioned %in% names(data))) next
+    value <- tryCatch(eval(call[[name]], env), error = function(error) NULL)
+    if (inherits(value, "formula") || are_names(value, data)) {
+      call[[name]] <- `attributes<-`(value, NULL)
+    }
+  }
+  call
+}
+
+are_names <- function(value, data) {
+  is.character(value) && all(value %in% names(data)) && !anyDuplicated(value)
+}
+
 # Evaluates the terms with subset, na.action and the options that have a value a row. As in lm(),
 # those are looked up in the data, and then where the formula was written.
 model_frame <- function(call, terms, data, survey = NULL) {
-  per_row <- c("weights", "groups", "time", "by", "exposure", "offset", "counts")
   env <- environment(terms)
   absorbed <- column_calls(call$absorb, data, env)
   options <- extra_calls(call, data, env)
-  call <- call[c(1, match(c("subset", per_row, "na.action"), names(call), 0))]
-  for (name in intersect(names(call), per_row)) {
+  call <- call[c(1, match(c("subset", row_options, "na.action"), names(call), 0))]
+  for (name in intersect(names(call), row_options)) {
     calls <- column_calls(call[[name]], data, env, name %in% c("groups", "by"))
     columns <- lapply(calls, function(own) {
       naming_columns(eval(own, data, env), own, data, env)
@@ -81,6 +100,9 @@ model_frame <- function(call, terms, data, survey = NULL) {
   }
   for (name in names(absorbed)) call[[paste0("absorb:", name)]] <- eval(absorbed[[name]], data, env)
   if (!is.null(call$subset)) call$subset <- eval(call$subset, data, env)
+  if (is.function(call$subset) || inherits(call$subset, "family")) {
+    fail("subset must choose rows. To give a family, name it: family = binomial.")
+  }
   if (length(survey)) {
     call[names(survey)] <- survey
     # The design's own subset() may only have set weights to zero.
@@ -88,10 +110,7 @@ model_frame <- function(call, terms, data, survey = NULL) {
     call$subset <- intersect(rows, which(survey$weights > 0))
   }
   call[[1]] <- quote(stats::model.frame)
-  call$formula <- terms
-  if (length(strata_of(terms))) {
-    environment(call$formula) <- list2env(list(strata = strata), parent = env)
-  }
+  call$formula <- with_strata(terms)
   call$data <- data
   call$drop.unused.levels <- TRUE
   if (is.null(call$na.action)) call$na.action <- usual_na_action
@@ -115,7 +134,13 @@ usual_na_action <- function(frame) {
 }
 
 # So that strata() needs no other package.
-strata <- function(...) interaction(..., drop = TRUE)
+with_strata <- function(terms) {
+  if (length(strata_of(terms))) {
+    own <- list(strata = function(...) interaction(..., drop = TRUE))
+    environment(terms) <- list2env(own, parent = environment(terms))
+  }
+  terms
+}
 
 plain_column <- function(column, name) {
   if (inherits(column, "coxph.penalty")) {
@@ -181,18 +206,18 @@ option_column <- function(name, columns) {
     return(interaction(columns, sep = ", ", lex.order = TRUE, drop = TRUE))
   }
   column <- if (length(columns)) columns[[1]]
-  if (name == "time") time_order(column) else column
+  is_dated <- inherits(column, c("Date", "POSIXct", "difftime")) # kept so, for augment() to show
+  if (name == "time" && !is_dated) time_order(column) else column
 }
 
 # The expressions that an option names: a column, bare or quoted, several quoted, or ~ a + b.
 column_calls <- function(option, data, env, are_labels = TRUE) {
   value <- naming_columns(eval(option, data, env), option, data, env)
-  quoted <- is.character(value) && all(value %in% names(data)) && !anyDuplicated(value)
   calls <- if (inherits(value, "formula")) {
     right <- value[[length(value)]]
     is_sum <- is.call(right) && identical(right[[1]], quote(`+`))
     if (are_labels) label_calls(value) else if (is_sum) as.list(right)[-1] else list(right)
-  } else if (quoted || (is.character(value) && length(value) == 1)) {
+  } else if (are_names(value, data) || (is.character(value) && length(value) == 1)) {
     lapply(value, as.name)
   } else if (!is.null(value)) {
     list(option)

@@ -17,6 +17,7 @@
 #' @param level The confidence level.
 #' @param complete Has no effect, as no coefficient is ever aliased.
 #' @param formula. Changes to the formula, as in [update()].
+#' @param evaluate Whether to refit, or only to give the call.
 #' @param ... For `update()`, changes to the other arguments. Otherwise not used.
 #' @return What the generic usually returns. A summary prints as text.
 #' @examples
@@ -70,6 +71,7 @@ predict.ph_regression <- function(object, newdata = NULL, type = c("response", "
   no_dots(...)
   object <- current(object)
   interval <- match.arg(interval)
+  check_level(level)
   links <- c(gaussian = "identity", binomial = "logit", poisson = "log", cox = "log")
   if (object$record$family == "conditional") links[["binomial"]] <- "log"
   link <- stats::make.link(if (match.arg(type) == "link") links[[object$family]] else "identity")
@@ -98,6 +100,10 @@ predict.ph_regression <- function(object, newdata = NULL, type = c("response", "
   if (se.fit) list(fit = fit, se.fit = se) else fit
 }
 
+check_level <- function(level) {
+  if (!isTRUE(level > 0 && level < 1)) fail("level must lie between 0 and 1, such as 0.95.")
+}
+
 #' @rdname phreg-methods
 #' @importFrom stats vcov
 #' @export
@@ -120,8 +126,9 @@ fitted.ph_regression <- function(object, ...) {
 #' @export
 residuals.ph_regression <- function(object, type = "response", ...) {
   no_dots(...)
-  if (type != "response") fail("Only residuals of type \"response\" are kept.")
   object <- current(object)
+  kept <- if (object$family == "cox") "martingale" else "response"
+  if (!type %in% c("response", kept)) fail("Only residuals of type \"", kept, "\" are kept.")
   stats::naresid(object$na.action, object$residuals)
 }
 
@@ -139,7 +146,7 @@ confint.ph_regression <- function(object, parm = object$coefficients$term,
                                   level = 1 - object$alpha, ...) {
   no_dots(...)
   object <- current(object)
-  if (!isTRUE(level > 0 && level < 1)) fail("level must lie between 0 and 1, such as 0.95.")
+  check_level(level)
   table <- object$coefficients
   if (is.character(parm) && length(absent <- setdiff(parm, table$term))) {
     fail("'", absent[1], "' has no coefficient. For the curve, use change() or curve_band().")
@@ -173,8 +180,9 @@ with_curve_first <- function(terms, curve, smooth) {
 #' @rdname phreg-methods
 #' @importFrom stats update
 #' @export
-update.phreg_fit <- function(object, formula., ...) { # nolint: object_name_linter.
+update.phreg_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
   call <- match.call()
+  call$evaluate <- NULL
   call[[1]] <- quote(stats::update.default)
   if (!missing(formula.) && inherits(object, "phreg_density")) {
     call$x <- stats::update(stats::formula(object), formula.)
@@ -188,6 +196,7 @@ update.phreg_fit <- function(object, formula., ...) { # nolint: object_name_lint
     }
   }
   call <- eval(as.call(c(as.list(call), evaluate = FALSE)), parent.frame())
+  if (inherits(object, "curve_screen") && length(call$formula) == 3) call$formula[[2]] <- NULL
   # A fit keeps only the variables that it needs, so any others are the caller's.
   for (name in names(Filter(function(own) inherits(own, "formula"), as.list(call)))) {
     kept <- environment(call[[name]])
@@ -195,7 +204,7 @@ update.phreg_fit <- function(object, formula., ...) { # nolint: object_name_lint
       environment(call[[name]]) <- list2env(as.list(kept), parent = parent.frame())
     }
   }
-  eval(call, parent.frame())
+  if (evaluate) eval(call, parent.frame()) else call
 }
 
 #' @exportS3Method stats::weights

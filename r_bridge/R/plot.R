@@ -9,7 +9,8 @@ sizer_colours <- c(down = "#D55E00", neither = "#E6D7EA", up = "#0072B2", sparse
 #' simultaneous band to any ggplot.
 #'
 #' @param x,object A fit, a SiZer map, or a result of [compare_sizer()].
-#' @param which The panels to draw; `autoplot()` takes one.
+#' @param which The panels to draw, by name or number; `autoplot()` takes one. A density of three
+#'   or four columns has a numbered panel for each pair.
 #' @param reference The x to draw differences or ratios against; under a link, else the median.
 #' @param scale Under a link: `"link"` for ratios, or `"response"` for the risk or rate itself.
 #' @param points Whether to draw the data.
@@ -25,7 +26,7 @@ sizer_colours <- c(down = "#D55E00", neither = "#E6D7EA", up = "#0072B2", sparse
 plot.ph_regression <- function(x, which = c("fit", "derivative", "barcode"), ...,
                                reference = NULL, scale = "link", points = TRUE, shape = NULL) {
   panels <- curve_panels(current(x), reference, scale, points, shape)
-  panels <- relabelled(panels[match.arg(which, several.ok = TRUE)], ...)
+  panels <- relabelled(panels[match.arg(panel_names(which), names(panels), TRUE)], ...)
   draw_panels(panels, c(length(panels), 1))
   invisible(x)
 }
@@ -94,6 +95,11 @@ plot.sizer_comparison <- function(x, ...) {
   graphics::abline(v = edges, lty = 3)
   graphics::abline(h = as.double(x$bandwidth), lty = 2)
   invisible(x)
+}
+
+# As in plot.lm(), panels may be given by number.
+panel_names <- function(which) {
+  if (is.numeric(which)) c("fit", "derivative", "barcode")[which] else which
 }
 
 curve_panels <- function(fit, reference, scale, points, shape) {

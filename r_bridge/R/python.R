@@ -18,6 +18,8 @@ fail <- function(...) stop(..., call. = FALSE)
 load_bridge <- function() {
   sys <- reticulate::import("sys")
   sys$path <- unique(c(python_half(), sys$path)) # and it stays there, for parallel workers
+  sizer <- reticulate::import("phreg.sizer.r")
+  sizer$host <- function(code, ...) do.call(eval(str2lang(code)), lapply(list(...), as.double))
   reticulate::import("phreg.bridge")$call
 }
 

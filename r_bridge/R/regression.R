@@ -47,14 +47,15 @@ ph_regression <- function(formula, data = NULL, subset, weights,
                           family = "gaussian", groups, time, absorb, exposure, offset,
                           design = NULL) {
   study <- study_of(data, design, match.call())
+  call <- with_passed_names(match.call(), study$tables[[1]], parent.frame())
   terms <- curve_terms(formula, study$tables[[1]], parent.frame())
-  tables <- lapply(model_frames(match.call(), terms, study), regression_data, family_name(family))
+  tables <- lapply(model_frames(call, terms, study), regression_data, family_name(family))
   model <- tables[[1]]$r
-  model$extras <- extra_calls(match.call(), study$tables[[1]], environment(terms))
+  model$extras <- extra_calls(call, study$tables[[1]], environment(terms))
   options <- fit_options(model$axis, ...)
   plain <- call_python("regression", tables = lapply(tables, `[[`, "python"), options = options)
   fit <- new_regression(plain, model)
-  fit$call <- match.call()
+  fit$call <- call
   fit
 }
 
@@ -94,6 +95,10 @@ new_regression <- function(plain, model, rows = seq_len(nrow(model$model))) {
 
 # The predictions; with `alpha`, a table of them with their intervals.
 predict_frame <- function(fit, frame, alpha = NULL, shape = NULL) {
+  if (!nrow(frame)) { # model.matrix() and Python need a row
+    one <- predict_frame(fit, fit$model[1, , drop = FALSE], alpha, shape)
+    return(utils::head(one, 0))
+  }
   columns <- list(to_seconds(frame[[fit$curve_name]], fit$axis, fit$curve_name))
   terms <- attr(frame, "terms")
   absorbed <- names(fit$absorbed)

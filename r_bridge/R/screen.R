@@ -32,10 +32,11 @@ screen_curves <- function(responses, formula, design, fdr = 0.05, weights, group
     fail("formula must have no response here, as in ~ time.")
   }
   values <- response_rows(responses, design)
+  call <- with_passed_names(match.call(), design, parent.frame())
   design$.response <- 0.5 # no family would read weights as its counts
   formula <- stats::as.formula(call("~", quote(.response), formula[[2]]), environment(formula))
   terms <- curve_terms(formula, design, parent.frame())
-  frame <- model_frame(match.call(), terms, design)
+  frame <- model_frame(call, terms, design)
   if (length(omitted <- stats::na.action(frame))) values <- values[, -omitted, drop = FALSE]
   names <- if (is.null(rownames(values))) as.character(seq_len(nrow(values))) else rownames(values)
   parts <- regression_data(frame, family_name(family))
@@ -47,12 +48,12 @@ screen_curves <- function(responses, formula, design, fdr = 0.05, weights, group
   names(table) <- sub("([pq])value$", "\\1.value", names(table))
   shape <- factor(plain$shape$levels[plain$shape$code], plain$shape$levels)
   note <- replace(character(length(names)), plain$note$at, as.character(plain$note$text))
-  parts$r$extras <- extra_calls(match.call(), design, environment(terms))
+  parts$r$extras <- extra_calls(call, design, environment(terms))
   structure(
     c(plain[c("summary", "nobs", "record")], list(
       format = saved_format, table = data.frame(response = names, shape, table, note),
       panels = as_panels(plain$panels, parts$r$axis), responses = values, design = parts$r,
-      family = family_name(family), terms = terms, call = match.call()
+      family = family_name(family), terms = terms, call = call
     )),
     class = c("curve_screen", "phreg_fit")
   )
@@ -114,7 +115,19 @@ as_doubles <- function(values) {
   )
   x$design$model[[1]] <- c(values)
   x$design$model[["(exposure)"]] <- x$design$extras[["(exposure)"]] <- NULL
-  new_regression(plain, x$design)
+  new_regression(plain, with_response(x$design, x$table$response[k]))
+}
+
+# A screen's terms and model frame, with a response's own name in place of the stand-in's.
+with_response <- function(design, name) {
+  name <- utils::tail(make.unique(c(all.vars(design$terms), name)), 1)
+  symbol <- as.name(if (nzchar(name)) name else ".response")
+  terms <- design$terms
+  terms[[2]] <- attr(terms, "variables")[[2]] <- attr(terms, "predvars")[[2]] <- symbol
+  rownames(attr(terms, "factors"))[1] <- deparse1(symbol, backtick = TRUE)
+  names(design$model)[1] <- as.character(symbol)
+  design$terms <- attr(design$model, "terms") <- terms
+  design
 }
 
 #' @rdname tidy.ph_regression

@@ -52,7 +52,8 @@ new_answer <- function(answer, table_name) {
 
 current_curve <- function(fit, or_difference = FALSE) {
   if (!inherits(fit, c("ph_regression", if (or_difference) "curve_difference"))) {
-    fail("fit must come from ph_regression(). A comparison holds one for each group in $fits.")
+    hint <- if (inherits(fit, "curve_comparison")) " That holds one for each group in $fits."
+    fail("fit must come from ph_regression(), and this is a ", class(fit)[1], ".", hint)
   }
   current(fit)
 }
@@ -121,9 +122,9 @@ conf_set <- function(fit, method = NULL, bounds = NULL) {
 #'
 #' @inheritParams monotonicity
 #' @param fit A fit from [ph_regression()]; for `sizer()` also one of [density_modes()] to a single
-#'   column, which needs the feature package and rpy2.
+#'   column, which needs the feature package.
 #' @param derivative 1 or 2.
-#' @param engine `"native"`, or `"r"` for the SiZer package, called through rpy2.
+#' @param engine `"native"`, or `"r"` for the SiZer package.
 #' @param grid_length The number of points, and of bandwidths.
 #' @param regions A list of regions; by default the stretches between peaks and valleys.
 #' @return A data frame of `x`, `h` and `state` (-1 down, 0 neither, 1 up, 2 too sparse) that

@@ -56,7 +56,7 @@ tables_of <- function(data) {
   if (inherits(data, "imputationList")) data <- data$imputations
   is_imputed <- is.list(data) && !is.data.frame(data) && all(vapply(data, is.data.frame, NA))
   if (!is_imputed) {
-    return(list(data))
+    return(list(as_data(data)))
   }
   call_python("check_tables", n_tables = length(data))
   first <- data[[1]]
@@ -69,6 +69,9 @@ tables_of <- function(data) {
   }
   unname(unclass(data))
 }
+
+# As in lm(), a table or several time series may stand for a data frame.
+as_data <- function(data) if (is.atomic(data) && !is.null(dim(data))) as.data.frame(data) else data
 
 unlike <- function(number, fault) {
   call_python("check_tables", n_tables = 2, number = number, fault = fault)

@@ -38,6 +38,9 @@ tidy.ph_regression <- function(x, type = c("shape", "coefficients", "curve", "de
                                conf.int = TRUE, # nolint: object_name_linter.
                                conf.level = 1 - x$alpha, # nolint: object_name_linter.
                                exponentiate = FALSE, ...) {
+  if ("parametric" %in% ...names()) { # as mice::pool() does
+    fail("A curve cannot be pooled afterwards. Give all the imputations to one fit, as its data.")
+  }
   if (missing(conf.int)) no_dots(...) # table makers give it, and pass on options of their own
   x <- current(x)
   if (missing(type) && !(missing(conf.int) && missing(conf.level) && missing(exponentiate))) {
@@ -153,7 +156,8 @@ glance.phreg_density <- function(x, ...) {
   x <- current(x)
   row <- data.frame(x[c("n_modes", "method", "nobs")])
   if (inherits(x, "topological_kde")) {
-    row$bandwidth <- det(x$bandwidth_matrix)^(0.5 / length(x$axes))
+    size <- det(x$bandwidth_matrix)^(0.5 / length(x$axes))
+    row$bandwidth <- if (inherits(x$bandwidth, "difftime")) x$bandwidth else size
   }
   row
 }
@@ -172,6 +176,7 @@ augment.topological_kde <- function(x, data = NULL, newdata = NULL, ...) {
   no_dots(...)
   x <- current(x)
   if (is.null(newdata)) {
+    x$model <- structure(x$model, na.action = NULL)
     return(augmented(x, data, list(.density = stats::predict(x))))
   }
   newdata$.density <- stats::predict(x, newdata)

@@ -63,7 +63,8 @@ to be drawn with replacement.}
 \value{
 A plain list of class \code{curve_comparison}. \verb{$fits} holds the fit of each group. A group
 too small to fit has a note in \code{tidy()}. \verb{$distances} computes the bottleneck distances between
-their barcodes, ready for \code{\link[=hclust]{hclust()}}. \code{\link[=monotonicity]{monotonicity()}} and its kin answer for each group.
+their barcodes, ready for \code{\link[=hclust]{hclust()}}. \code{\link[=monotonicity]{monotonicity()}}, its kin and \code{coef()} answer for each
+group, and \code{fitted()} and \code{residuals()} for each row.
 }
 \description{
 Fits each group as \code{\link[=ph_regression]{ph_regression()}} does, with the error rate held over all groups together,

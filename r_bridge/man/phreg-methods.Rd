@@ -47,7 +47,7 @@
 
 \method{formula}{phreg_fit}(x, ...)
 
-\method{update}{phreg_fit}(object, formula., ...)
+\method{update}{phreg_fit}(object, formula., ..., evaluate = TRUE)
 }
 \arguments{
 \item{object, x}{A fit.}
@@ -72,6 +72,8 @@ at a time, and allow for the bias of smoothing.}
 \item{parm}{The coefficients to give; by default all.}
 
 \item{formula.}{Changes to the formula, as in \code{\link[=update]{update()}}.}
+
+\item{evaluate}{Whether to refit, or only to give the call.}
 }
 \value{
 What the generic usually returns. A summary prints as text.

@@ -32,7 +32,7 @@
 
 \method{autoplot}{curve_screen}(object, ...)
 
-\method{autoplot}{phreg_density}(object, ...)
+\method{autoplot}{phreg_density}(object, which = 1, ...)
 
 \method{autoplot}{sizer_map}(object, ...)
 
@@ -59,7 +59,8 @@
 \method{plot}{sizer_comparison}(x, ...)
 }
 \arguments{
-\item{which}{The panels to draw; \code{autoplot()} takes one.}
+\item{which}{The panels to draw, by name or number; \code{autoplot()} takes one. A density of three
+or four columns has a numbered panel for each pair.}
 
 \item{...}{For \code{plot()}: \code{main}, \code{xlab}, \code{ylab}, \code{xlim} and \code{ylim} of the first panel. The next
 panels with the same x follow its \code{xlab} and \code{xlim}.}

@@ -11,13 +11,13 @@ compare_sizer(fit, regions = NULL, derivative = 1, engine = "native")
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=ph_regression]{ph_regression()}}; for \code{sizer()} also one of \code{\link[=density_modes]{density_modes()}} to a single
-column, which needs the feature package and rpy2.}
+column, which needs the feature package.}
 
 \item{region}{\code{c(lower, upper)} in the units of the curve's variable; \code{NA} leaves an end open.}
 
 \item{derivative}{1 or 2.}
 
-\item{engine}{\code{"native"}, or \code{"r"} for the SiZer package, called through rpy2.}
+\item{engine}{\code{"native"}, or \code{"r"} for the SiZer package.}
 
 \item{grid_length}{The number of points, and of bandwidths.}
 

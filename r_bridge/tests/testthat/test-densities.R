@@ -62,3 +62,12 @@ test_that("a cut parts the labels, and is a date if the column is", {
   expect_equal(sum(table(days > cut$location, fit$labels) > 0), 2)
   expect_error(cuts(density_modes(faithful)), "one column")
 })
+
+test_that("a density's SiZer map is feature's own, with no rpy2", {
+  suppressWarnings(skip_if_not_installed("feature")) # it looks for a display
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  map <- sizer(density_modes(faithful$eruptions))
+  expect_equal(unique(map$h), feature::SiZer(faithful$eruptions)$bw)
+  expect_false(reticulate::py_eval("'rpy2' in __import__('sys').modules"))
+})

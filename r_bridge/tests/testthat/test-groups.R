@@ -45,3 +45,24 @@ test_that("no group is left out of a plot", {
   lines <- ggplot2::ggplot_build(ggplot2::autoplot(many))$data[[1]]
   expect_gte(length(unique(lines$group)), 30)
 })
+
+test_that("every kind of outcome has Python's difference", {
+  lung <- survival::lung[c("time", "status", "age", "sex")]
+  lung$died <- lung$status - 1
+  cases <- list(
+    c("Surv(time, died) ~ age", "gaussian"), c("died ~ age", "binomial"), c("time ~ age", "poisson")
+  )
+  for (case in cases) {
+    formula <- stats::as.formula(sub("Surv", "survival::Surv", case[1]))
+    gap <- difference(compare_curves(formula, lung, sex, family = case[2]), 1, 2)
+    code <- "compare_curves('%s', data, by='sex', family='%s').difference(1, 2).curve([55, 70])"
+    expected <- from_python(lung, sprintf(code, case[1], case[2]))
+    expect_equal(numbers(curve_band(gap, c(55, 70))), expected, tolerance = 1e-6)
+  }
+})
+
+test_that("a comparison's fitted values and residuals line up with its rows", {
+  comparison <- compare_curves(Ozone ~ Temp + Wind, airquality, Day > 15, na.action = na.exclude)
+  expect_equal(unname(fitted(comparison) + residuals(comparison)), airquality$Ozone)
+  expect_equal(coef(comparison)[["TRUE"]], coef(comparison$fits[["TRUE"]]))
+})

@@ -162,3 +162,73 @@ test_that("plots take labels, show every group, and draw a comparison with SiZer
   expect_equal(length(unique(ggplot2::layer_data(ggplot2::autoplot(many))$group)), 48)
   expect_equal(tidy(many)$g, 1:48)
 })
+
+test_that("autoplot() reaches each pair of a density's columns", {
+  fit <- density_modes(iris[1:3])
+  labels <- ggplot2::autoplot(fit, which = 3)$labels
+  expect_equal(c(labels$x, labels$y), names(iris)[2:3])
+  expect_error(ggplot2::autoplot(fit, which = 9), "panels: 1, 2, 3")
+})
+
+test_that("augment() keeps the dates that order the rows", {
+  dated <- cbind(airquality, date = as.Date("1973-05-01") + 0:152)
+  fit <- ph_regression(Temp ~ Wind, dated, time = date)
+  expect_equal(augment(fit)[["(time)"]], dated$date)
+  expect_equal(tidy(fit), tidy(ph_regression(Temp ~ Wind, dated, time = as.double(date))))
+})
+
+test_that("a function or lapply() can pass on the names of columns", {
+  aq <- cbind(airquality, late = airquality$Day > 15)
+  by_name <- function(formula, name) compare_curves(formula, aq, by = name)
+  name <- "Month"
+  expect_equal(names(by_name(Ozone ~ Temp, "late")$fits), c("FALSE", "TRUE"))
+  passed <- lapply(list(ChickWeight), ph_regression, formula = weight ~ Time, groups = ~Chick)
+  expect_equal(tidy(passed[[1]]), tidy(ph_regression(weight ~ Time, ChickWeight, groups = Chick)))
+})
+
+test_that("new rows are read as the kinds of column that were fitted", {
+  aq <- transform(airquality, date = as.Date("1973-05-01") + 0:152, windy = Wind > 10)
+  aq <- transform(aq, since = date - date[1], third = factor(Day %/% 11))
+  fit <- ph_regression(Ozone ~ Temp + date + windy + third, aq)
+  rows <- data.frame(Temp = 80, date = c("1973-07-01", "1973-08-01"), windy = 0:1, third = 1:2)
+  clean <- transform(rows, date = as.Date(date), windy = windy > 0, third = factor(third))
+  expect_false(anyNA(predict(fit, clean)))
+  expect_equal(predict(fit, rows), predict(fit, clean))
+  expect_equal(predict(fit, transform(rows, date = as.POSIXct(date, "UTC"))), predict(fit, clean))
+  expect_error(predict(fit, transform(rows, third = 4)), "no fitted level '4'")
+  expect_length(predict(fit, aq[0, ]), 0)
+  expect_equal(dim(predict(fit, aq[0, ], interval = "confidence")), c(0, 3))
+  fit <- ph_regression(Ozone ~ Temp + since, aq)
+  at <- function(...) predict(fit, data.frame(Temp = 80, since = as.difftime(...)))
+  expect_equal(at(10, units = "weeks"), at(70, units = "days"))
+})
+
+test_that("augment() knows the fitted data of strata and of a screen's response", {
+  fit <- ph_regression(survival::Surv(time, status) ~ age + strata(sex), survival::lung)
+  expect_equal(augment(fit, survival::lung)$.resid, unname(residuals(fit, "martingale")))
+  screen <- screen_curves(mtcars[c("mpg", "disp")], ~wt, mtcars)
+  expect_equal(deparse(formula(screen[["mpg"]])), "mpg ~ wt")
+  for (data in list(mtcars, mtcars["wt"])) {
+    rows <- augment(screen[["mpg"]], data)
+    expect_equal(rows$.fitted + rows$.resid, mtcars$mpg)
+  }
+  adjusted <- screen_curves(mtcars[c("mpg", "disp")], ~ wt + am, mtcars)
+  expect_equal(tidy(update(screen, ~ . + am)), tidy(adjusted))
+  expect_equal(update(fit, alpha = 0.01, evaluate = FALSE)$alpha, 0.01)
+})
+
+test_that("habits from other models work, or are told what to do", {
+  expect_equal(nobs(ph_regression(DriversKilled ~ kms, Seatbelts)), 192)
+  expect_error(ph_regression(low ~ lwt, MASS::birthwt, binomial), "family = binomial")
+  expect_error(density_modes(~Ozone, design = airquality), "use weights")
+  fit <- ph_regression(y ~ x, hill)
+  expect_error(predict(fit, interval = "confidence", level = 95), "level must lie")
+  expect_error(tidy(fit, effects = "fixed", parametric = TRUE), "all the imputations")
+  expect_draws(fit, which = 2)
+  kde <- topological_kde(~Ozone, airquality, na.action = na.exclude)
+  expect_equal(unname(is.na(predict(kde))), is.na(airquality$Ozone))
+  expect_equal(augment(kde, airquality)$.density, unname(predict(kde)))
+  dated <- topological_kde(as.Date("2000-01-01") + 50 * hill$x)
+  expect_equal(glance(dated)$bandwidth, dated$bandwidth)
+  expect_equal(compare_bandwidths(dated)$bandwidth[1], dated$bandwidth)
+})
