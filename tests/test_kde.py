@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import multivariate_normal
 
@@ -119,3 +120,9 @@ def test_refusals(rng):
         TopologicalKDE(rng.normal(size=(50, 4))).fit("paper", grid_size=500)
     with pytest.raises(ValueError, match="does not use steps"):
         TopologicalKDE(x).fit(steps=3)
+
+
+def test_compared_bandwidths_of_dates_are_durations(rng):
+    dates = pd.Timestamp("2000") + pd.to_timedelta(rng.normal(0, 900, 200), "D")
+    result = TopologicalKDE(dates).fit()
+    assert result.compare()["bandwidth"][0] == result.bandwidth[0]

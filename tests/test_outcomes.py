@@ -288,3 +288,11 @@ def test_totals_and_their_rows_open_with_the_same_sentence(rng):
         )
     ]
     assert spans[0] == spans[1]
+
+
+def test_new_rows_may_have_no_exposure_but_not_less(rng):
+    table = pd.DataFrame({"x": rng.random(100), "y": rng.poisson(3, 100), "days": 2.0})
+    result = PHRegression.from_formula("y ~ x", table, family="poisson", exposure="days").fit()
+    assert result.predict({"x": 0.5, "days": 0})[0] == 0
+    with pytest.raises(ValueError, match="'days' is a negative exposure"):
+        result.get_prediction({"x": 0.5, "days": -5})

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import public
 
 from phreg import DensityModes, PHRegression, TopologicalKDE, compare_curves, datasets
 
@@ -83,3 +84,26 @@ def test_three_deaths_give_limits_that_can_be_read():
     ).fit()
     assert not re.search(r"e[+-]\d{3}", str(result.summary()))
     assert (result.get_prediction().summary_frame()["mean_ci_lower"] >= 0).all()
+
+
+def test_the_lead_tells_a_rise_that_overlaps_the_next_fall():
+    prisons = public("Ecdat::USincarcerations")
+    result = PHRegression.from_formula("stateFedIncarcerationRate ~ year", prisons).fit()
+    rise, fall = result.monotonicity().evidence.iloc[:2].itertuples()
+    assert (rise.sign, fall.sign) == (1, -1)
+    assert fall.lower < rise.upper
+    text = " ".join(str(result.summary()).split())
+    assert f"It also rises somewhere between {rise.lower:.1f} and {rise.upper:.1f}" in text
+
+
+def test_no_straight_line_is_said_to_fit_a_bent_curve():
+    result = PHRegression.from_formula("Ozone ~ Day", datasets.load("airquality")).fit()
+    assert result.convexity().verdict == "convex"
+    assert "no rise or fall is proved.\n" in str(result.summary())
+
+
+def test_a_comparison_draws_one_group_and_names_those_it_has():
+    comparison = compare_curves("Ozone ~ Temp", datasets.load("airquality"), by="Month")
+    assert len(comparison.plot(groups=7).axes) == 1
+    with pytest.raises(KeyError, match="include 5, 6, 7"):
+        comparison.plot(groups=[7, 10])

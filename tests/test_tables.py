@@ -201,3 +201,16 @@ def test_too_large_a_fit_is_refused_before_it_is_built(rng):
     ]:
         with pytest.raises(ValueError, match=f"{what}.* the limit is"):
             attempt()
+
+
+@pytest.mark.parametrize(
+    ("attempt", "remedy"),
+    [
+        (lambda data: fit("y ~ x", data.set_index("x")), "reset_index"),
+        (lambda data: fit("y ~ x", data, groups=["g", "x"]), "ngroup"),
+        (lambda data: fit("y ~ x", {1: data, 2: data}), "list of imputed"),
+    ],
+)
+def test_near_misses_are_told_the_remedy(attempt, remedy, data):
+    with pytest.raises(ValueError, match=remedy):
+        attempt(data)

@@ -116,6 +116,16 @@ def test_other_curves_are_no_thresholds(truth, verdict):
     assert fit(truth).breakpoint().verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("truth", "asked", "right"),
+    [(lambda x: 2.0 * (x > 0.4), "kink", "jump"), (lambda x: 6 * np.abs(x - 0.3), "jump", "kink")],
+)
+def test_a_break_of_the_other_kind_is_not_called_smooth(truth, asked, right):
+    found = fit(truth).breakpoint(asked)
+    assert found.verdict == "misfit"
+    assert f"Ask for kind={right!r}" in found.statement
+
+
 def test_lines_seldom_get_a_breakpoint():
     results = [fit(lambda x: 3 * x, 40, seed=seed) for seed in range(100)]
     for kind in ("kink", "jump"):
@@ -210,3 +220,24 @@ def test_a_legend_keeps_clear_of_the_title_in_a_grid():
     ax = result.plot_fit(axes[0, 1])
     figure.canvas.draw()
     assert not ax.get_legend().get_window_extent().overlaps(ax._left_title.get_window_extent())
+
+
+@pytest.mark.parametrize(
+    "term", ["log(`conc (mM)`)", "log10(Q('conc (mM)') / 1000)", "np.log2(`conc (mM)` * 1e3)"]
+)
+def test_a_zero_dose_is_the_control_whatever_its_name_and_unit(term):
+    table = datasets.load("ryegrass")
+    plain = PHRegression.from_formula("rootl ~ log(conc)", table).fit()
+    table = table.rename(columns={"conc": "conc (mM)"})
+    result = PHRegression.from_formula(f"rootl ~ {term}", table).fit()
+    assert result.crossing(4)["conc (mM)"][0] == pytest.approx(plain.crossing(4)["conc"][0])
+    assert result.predict(table).to_numpy() == pytest.approx(plain.fittedvalues.to_numpy())
+    ticks = (own.plot_fit().get_xticklabels() for own in (plain, result))
+    assert len({tuple(label.get_text() for label in own) for own in ticks}) == 1
+
+
+def test_a_comparison_draws_its_controls():
+    comparison = compare_curves("DryMatter ~ log(Dose)", public("drc::S.alba"), by="Herbicide")
+    curves, gap = ([own for own in p.layers if own.mark == "dots"] for p in comparison._panels()[0])
+    assert len(curves) == 2
+    assert gap[0].y == pytest.approx(curves[1].y - curves[0].y)

@@ -13,6 +13,7 @@ from phreg.bridge import checks
 from phreg.bridge.tables import from_seconds, on_axis, plain_panel, plain_table
 from phreg.inputs.axis import Axis, LevelAxis
 from phreg.inputs.options import check_alpha
+from phreg.inputs.outcome import read_new_exposure
 from phreg.inputs.roles import flexibility_of, labels_of
 from phreg.kde import record as kde_record
 from phreg.modes import record as modes_record
@@ -118,7 +119,8 @@ def predict(
     fit = curve_record.read(record)
     x = fit.data.axis.encode(pd.Series(on_axis(values[:, 0], fit.data.axis)), allow_missing=True)
     codes = [None if own is None else np.atleast_1d(own).astype(int) - 1 for own in levels]
-    rows = x, values[:, 1:] if len(columns) > 1 else None, codes, np.array(exposure)
+    exposure = pd.Series(exposure, range(1, len(x) + 1), float, "exposure")
+    rows = x, values[:, 1:] if len(columns) > 1 else None, codes, read_new_exposure(exposure)
     if alpha is None:
         return fit.predict(*rows, shaped(fit, shape))
     return plain_table(pd.DataFrame(predictions(fit, *rows, check_alpha(alpha))))
@@ -182,7 +184,7 @@ def _common(result: Any) -> Record:
     return {
         "method": result.method,
         "nobs": result.nobs,
-        "barcode": plain_table(result.barcode()._bars),
+        "barcode": plain_table(result.barcode().columns),
     }
 
 
@@ -206,7 +208,7 @@ def plain_fit(fit: Fit) -> Record:
         "hazards": None if fit.data.exit is None else plain_answer(result.proportional_hazards()),
         "curve": plain_table(result.derivative()),
         "band": plain_table(result.curve()) if fit.has_sizes else None,
-        "certified": plain_table(fit.certified_barcode()._bars) if fit.has_sizes else None,
+        "certified": plain_table(fit.certified_barcode().columns) if fit.has_sizes else None,
         "panels": {name: plain_panel(panel) for name, panel in panels(fit).items()},
         "record": curve_record.write(fit),
     }

@@ -25,6 +25,8 @@ def as_frame(data: Any) -> pd.DataFrame:
     """View a table as a pandas DataFrame."""
     if isinstance(data, pd.DataFrame):
         return data
+    if isinstance(data, Mapping) and any(hasattr(own, "columns") for own in data.values()):
+        raise ValueError("data is a dict of tables. Pass one table, or a list of imputed ones.")
     if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
         return pd.DataFrame(data)
     if hasattr(data, "to_pandas"):
@@ -85,6 +87,8 @@ def as_column(values: Any, name: str, index: pd.Index | None = None) -> pd.Serie
 def select(frame: pd.DataFrame, name: Any) -> pd.Series:
     """Take a column by name."""
     if name not in frame.columns:
+        if name is not None and name in frame.index.names:
+            raise ValueError(f"{name!r} is in the data's index. Make it a column by reset_index().")
         raise ValueError(no_such_column(name, list(frame.columns)))
     column = frame[name]
     if isinstance(column, pd.DataFrame):

@@ -70,6 +70,13 @@ def read_exposure(column: pd.Series) -> Floats:
     return exposure
 
 
+def read_new_exposure(column: pd.Series) -> Floats:
+    """Check that of rows to predict for, which may also be zero or missing."""
+    exposure = as_days(column)
+    refuse_rows(column, exposure < 0, "is a negative exposure", "Check its sign")
+    return exposure
+
+
 def read_times(entry: pd.Series | None, exit: pd.Series) -> dict[str, Floats | None]:
     """Check when each row enters and leaves the risk set."""
     if entry is None and normalise(exit).dtype.kind == "M":

@@ -21,30 +21,36 @@ _INVERSES: dict[str, Callable[[Any], Any]] = {
     "log1p": np.expm1,
     "sqrt": np.square,
 }
+_NUMBER = r"\d*\.?\d+(?:e[+-]?\d+)?"
 _TRANSFORMED = re.compile(
-    rf"(?:np\.|numpy\.)?({'|'.join(_INVERSES)})\(([\w.]+|`[^`]+`)(?: *\+ *(\d*\.?\d+))?\)"
+    rf"(?:np\.|numpy\.)?({'|'.join(_INVERSES)})\(([\w.]+|`[^`]+`)"
+    rf"(?: *([*/]) *({_NUMBER}))?(?: *\+ *({_NUMBER}))?\)"
 )
 _MOST_BESIDE_ONE_CONTROL = 50  # rows. Among more, a lone zero is likelier a slip, and an error
 _CONTROL_GAP = 0.2  # of the other doses' range; only figures show it
 
 
 class Units(NamedTuple):
-    """The variable is a `function` of a `column` plus a `shift`."""
+    """The variable is a `function` of a `column` times a `scale`, plus a `shift`."""
 
     function: str
     column: str
+    scale: float
     shift: float
 
     @classmethod
     def of(cls, name: str) -> Units | None:
         """Read a term's label, as either language writes it."""
-        found = _TRANSFORMED.fullmatch(name)
-        return cls(found[1], found[2].strip("`"), float(found[3] or 0)) if found else None
+        if not (found := _TRANSFORMED.fullmatch(name)):
+            return None
+        function, column, operator, number, shift = found.groups()
+        scale = (float(number or 1) or 1) ** (-1 if operator == "/" else 1)
+        return cls(function, column.strip("`"), scale, float(shift or 0))
 
     def __call__(self, x: Any) -> Any:
         """Values of the variable in the column's own units."""
         x = np.maximum(x, 0) if self.function == "sqrt" else x
-        return _INVERSES[self.function](x) - self.shift
+        return (_INVERSES[self.function](x) - self.shift) / self.scale
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class ControlAxis(Axis):
         doses = np.outer(powers, [1] if last - first > 3 else [1, 2, 5]).ravel()
         doses = doses[(np.log10(doses) >= first - 0.05) & (np.log10(doses) <= last + 0.05)]
         doses = doses[:: len(doses) // 8 + 1] if len(doses) > 1 else 10 ** np.array([first, last])
-        places = np.log(doses) / np.log(units(1.0))
+        places = np.log(doses / units(0.0)) / np.log(units(1.0) / units(0.0))
         return {self.control: "0"} | {
             float(x): f"{d:g}" for x, d in zip(places, doses, strict=True)
         }

@@ -18,6 +18,7 @@ from phreg.inputs.columns import as_column, named, normalise, select
 from phreg.inputs.formula import Formula, Term, slots_in
 from phreg.inputs.roles import unmarked
 from phreg.inputs.transforms import FUNCTIONS
+from phreg.inputs.units import Units
 
 Columns = Mapping[str, pd.Series]
 
@@ -66,6 +67,15 @@ class Evaluator:
     def name(self, code: str) -> str:
         """A piece as output names it."""
         return unmarked(self.formula.label(code))
+
+    def curve_name(self, code: str) -> str:
+        """The same, with the backticks that tell a logarithm of one column from that of a sum."""
+        slots = {
+            slot: name if re.fullmatch(r"[\w.]+", str(name)) else f"`{name}`"
+            for slot, name in self.formula.slots.items()
+        }
+        ticked = unmarked(replace(self.formula, slots=slots).label(code))
+        return ticked if Units.of(ticked) else self.name(code)
 
     def single(self, term: Term) -> str:
         """The code of a term that has to be one variable."""

@@ -152,16 +152,17 @@ class TopologicalKDEResults(ReadOnlyArrays):
         Returns
         -------
         pandas.DataFrame
-            Columns ``method``, ``bandwidth`` (as in `loss`), in several dimensions
-            ``bandwidth_<name>`` for each column, ``n_modes`` that stand out at that
+            Columns ``method``, ``bandwidth`` (for several columns as in `loss`, and then also
+            ``bandwidth_<name>`` for each), ``n_modes`` that stand out at that
             bandwidth (for this fit, its own), and ``n_bumps``, which counts every local maximum.
         """
         rows, names = [], self._sample.names
         for method, matrix in {self.method: self._matrix, **self._classical()}.items():
             bumps = Bumps.of(self._centres, matrix, self._tally.dispersion)
-            by_column = zip(names, np.sqrt(matrix.diagonal()), strict=True)
+            widths = list(map(Axis.decode_width, self._sample.axes, np.sqrt(matrix.diagonal())))
+            by_column = zip(names, widths, strict=True)
             rows.append(
-                {"method": method, "bandwidth": _size(matrix)}
+                {"method": method, "bandwidth": widths[0] if len(names) == 1 else _size(matrix)}
                 | {f"bandwidth_{name}": sd for name, sd in by_column if len(names) > 1}
                 | {"n_modes": bumps.significant.sum(), "n_bumps": len(bumps.birth)}
             )

@@ -12,7 +12,7 @@ from phreg._arrays import Bools, Floats
 from phreg._language import spelled
 from phreg.inputs.design import as_table
 from phreg.inputs.options import check_alpha, check_choice, check_positive
-from phreg.inputs.outcome import as_days
+from phreg.inputs.outcome import read_new_exposure
 from phreg.regression import sizes
 from phreg.regression.curve.spline import Line
 from phreg.regression.display.lead import state_change
@@ -289,8 +289,8 @@ class FitEstimates:
         -------
         pandas.DataFrame
             Columns ``statistic, df, pvalue``, indexed by term. The curve's variable comes first,
-            and is tested as a spline of 3 degrees of freedom. With weights, clusters or a survey
-            the test allows for them.
+            and is tested as a spline of up to 3 degrees of freedom. With weights, clusters or a
+            survey the test allows for them.
         """
         return proportional_hazards(self._fit)
 
@@ -348,7 +348,7 @@ class FitEstimates:
             for f in data.absorbed
         ]
         named = data.exposure_column in table
-        exposure = as_days(table[data.exposure_column][complete]) if named else 1
+        exposure = read_new_exposure(table[data.exposure_column][complete]) if named else 1
         return index, complete, (data.axis.encode(x), covariates, codes, exposure)
 
 

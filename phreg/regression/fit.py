@@ -258,7 +258,7 @@ class Fit(ABC):
     def point(self, value: Any, name: str) -> float:
         """Likewise for one point."""
         if np.ndim(value):
-            raise ValueError(f"{name} must be one value of {self.data.axis.name!r}, not {value!r}.")
+            raise ValueError(f"{name} must be one value of {self.data.axis.name!r}, not several.")
         return float(self.points(value, name)[0])
 
     def barcode(self, region: Region = EVERYWHERE, negate: bool = False) -> Barcode:

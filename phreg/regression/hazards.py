@@ -63,7 +63,7 @@ def _scores(fit: Fit, data: RegressionData, spline: Spline) -> tuple[Floats, Flo
     """
     columns = np.c_[data.x, spline(data.x)]
     columns = columns if data.covariates is None else np.c_[columns, data.covariates]
-    columns -= np.ones(len(columns)) @ columns / len(columns)
+    columns -= np.ones(len(columns)) @ columns / len(columns)  # far faster than mean()
     codes = [own.codes for own in data.absorbed]
     sets = codes[data.absorbed_by_role()[0]] if codes else None
     weights = np.ones(len(data.x)) if data.weights is None else data.weights

@@ -20,6 +20,7 @@ from phreg.inputs.columns import (
     as_floats,
     as_mask,
     complete_rows,
+    named,
     normalise,
     refuse_stray_text,
     select,
@@ -63,6 +64,13 @@ class Extras(NamedTuple):
 
     def on(self, frame: pd.DataFrame, survey: Survey | None) -> Extras:
         """With names looked up, `subset` as a mask, and what a survey gives."""
+        for name, given in self._asdict().items():
+            is_short_list = isinstance(given, list | tuple) and 0 < len(given) < len(frame)
+            if is_short_list and all(isinstance(own, str) and own in frame for own in given):
+                raise ValueError(
+                    f"{name} takes one column, and not a list of names. To cross several, pass "
+                    f"data.groupby({list(given)!r}).ngroup()."
+                )
         extras = Extras(*(select(frame, v) if isinstance(v, str) else v for v in self))
         extras = extras._replace(subset=as_mask(extras.subset, frame.index))
         if survey is None:
@@ -170,6 +178,7 @@ class ModelFrame:
         refuse_stray_text((variables[k].column(evaluator.name(k)) for k in numeric), kept)
         variables = {code: own.take(kept) for code, own in variables.items()}
         y, x, *at_risk = (variables[k].column(evaluator.name(k)) for k in numeric)
+        x = named(x, evaluator.curve_name(numeric[1]))
         if at_risk:
             per_row |= read_times(at_risk[0] if len(at_risk) > 1 else None, at_risk[-1])
         per_row["absorbed"] = tuple(

@@ -206,20 +206,27 @@ class PHRegressionResults(FitEstimates):
         """
         return summarise(self._fit)
 
-    def plot(self, **options: Any) -> Figure:
+    def plot(
+        self,
+        *,
+        reference: Any = None,
+        scale: str = "link",
+        points: bool = True,
+        shape: str | None = None,
+    ) -> Figure:
         """Draw the fit, the slope and the certified barcode in one figure.
 
         Parameters
         ----------
-        **options
-            Those of `plot_fit`.
+        reference, scale, points, shape
+            As in `plot_fit`, which also takes an ``ax``.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
         shown = (
-            self._fit_panel(**options),
+            self._fit_panel(reference, scale, points, shape),
             panels.slope_panel(self._fit),
             panels.barcode_panel(self._fit),
         )

@@ -18,7 +18,7 @@ from phreg.regression.curve.support import bulk
 from phreg.regression.fit import Fit
 
 _SHORTEST_PLATEAU = 0.1  # of the range of x, since any curve changes little over a short stretch
-_ROOM = 0.5  # standard covariance: less than any usual interval leaves, so it rarely binds
+_ROOM = 0.5  # standard errors: less than any usual interval leaves, so it rarely binds
 _ROWS_POOLED = 100  # for the variance of a new row
 _ROWS_IN_A_TAIL = 5  # with fewer, a quantile of the residuals is rougher than Student's
 
@@ -50,6 +50,13 @@ def band(fit: Fit, x: Floats, reference: float | None = None, line: Line | None 
     if reference is None and fit.data.is_binary:
         ends = [end.clip(0, 1) for end in ends]
     return Interval.around(estimate, *ends)
+
+
+def at_masses(fit: Fit, reference: float | None = None, line: Line | None = None) -> Interval:
+    """The `band` at any point masses of x."""
+    return (
+        band(fit, fit.masses, reference, line) if len(fit.masses) else Interval(*np.empty((3, 0)))
+    )
 
 
 def _towards_the_rare(fit: Fit, estimate: Floats, lower: Floats, upper: Floats) -> list[Floats]:
@@ -130,22 +137,12 @@ def predictions(
     alpha: float,
 ) -> dict[str, Floats]:
     """statsmodels' columns for new rows, on the response's scale; NaN where `Fit.predict` is."""
-    # Every search and interpolation is far quicker in the order of x.
-    order = np.argsort(x)
-    given: list[Any] = [x, covariates, exposure, *codes]
-    rows = [own[order] if np.ndim(own) else own for own in given]
-    table = _predictions(fit, rows[0], rows[1], rows[3:], rows[2], alpha)
-    return {name: unsorted(own, order) for name, own in table.items()}
+    order = np.argsort(x)  # every search and interpolation is far quicker in the order of x
 
+    def in_order(values: Any) -> Any:
+        return values[order] if np.ndim(values) else values
 
-def _predictions(
-    fit: Fit,
-    x: Floats,
-    covariates: Floats | None,
-    codes: list[Ints | None],
-    exposure: Floats | float,
-    alpha: float,
-) -> dict[str, Floats]:
+    x, covariates, exposure, *codes = map(in_order, (x, covariates, exposure, *codes))
     intervals, effects = fit.intervals, fit.coefficients.effects
     effect = fit.effect(covariates, codes)
     x = np.where(fit.has_data_at(x), x, np.nan)
@@ -167,14 +164,13 @@ def _predictions(
     mean, lower, upper = (fit.family.inverse(own + effect) * exposure for own in interval)
     se = np.sqrt(variance) * fit.family.gain(estimate + effect) * exposure
     table = {"mean": mean, "mean_se": se, "mean_ci_lower": lower, "mean_ci_upper": upper}
-    if fit.family.linked:
-        return table
-    of_rows, tails = _spread_of_rows(fit, x, alpha)
-    low, high = (
-        mean + side * np.hypot(tail * np.sqrt(of_rows), limit - mean)
-        for side, tail, limit in zip((-1, 1), tails, (lower, upper), strict=True)
-    )
-    return table | {"obs_ci_lower": low, "obs_ci_upper": high}
+    if not fit.family.linked:
+        of_rows, tails = _spread_of_rows(fit, x, alpha)
+        table["obs_ci_lower"], table["obs_ci_upper"] = (
+            mean + side * np.hypot(tail * np.sqrt(of_rows), limit - mean)
+            for side, tail, limit in zip((-1, 1), tails, (lower, upper), strict=True)
+        )
+    return {name: unsorted(own, order) for name, own in table.items()}
 
 
 def _spread_of_rows(fit: Fit, x: Floats, alpha: float) -> tuple[Floats, Floats]:

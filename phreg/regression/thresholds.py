@@ -30,7 +30,7 @@ class Breakpoint:
     verdict : str
         "threshold" if the break beats both a straight line and smooth curves. "inconclusive" if
         it does not beat the line, "smooth" if a smooth curve explains the data as well, and
-        "misfit" if it leaves a pattern behind.
+        "misfit" if it leaves a pattern behind or the break is of the other kind.
     location, lower, upper
         The place, with its profile interval. They mean little unless the verdict is "threshold".
     pvalue : float
@@ -92,6 +92,10 @@ def breakpoint_of(fit: Fit, kind: str) -> Breakpoint:
     axis = fit.data.axis
     axis.need_spacing("A breakpoint")
     *places, pvalue, sizes, verdict = find_break(fit, kind)
+    other = "jump" if kind == "kink" else "kink"
+    # A cliff fits a kink no better than a cubic, and is far from smooth.
+    is_other = verdict in ("smooth", "misfit") and find_break(fit, other).verdict == "threshold"
+    verdict = "misfit" if is_other else verdict
     label = f"{show_level(fit.alpha)} CI "
     at, low, high = (
         axis.show(x, bulk(fit.cells), side) for x, side in zip(places, (0, -1, 1), strict=True)
@@ -117,6 +121,8 @@ def breakpoint_of(fit: Fit, kind: str) -> Breakpoint:
         "misfit": f"{bent} one {kind} does not fit it either. The best {kind} is at {place}.",
         "inconclusive": f"No {kind} is shown: a straight line may fit ({state_pvalue(pvalue)}).",
     }[verdict]
+    if is_other:
+        statement = f"{bent} a {other} fits it and a {kind} does not. Ask for kind={other!r}."
     table = _places(axis, np.array([places]))
     table.insert(3, "pvalue", pvalue)
     for name, own in zip(names, sizes, strict=True):

@@ -116,7 +116,7 @@ def bounds_note(sample: Sample, domain: Domain) -> str:
         if ends and not domain.circular[k]:
             shown = listed([f"{e:g}" if axis.unit is None else axis.show(e, 1) for e in ends])
             no_bounds = spelled("(-inf, inf)", "c(-Inf, Inf)")
-            why = f", as its rows crowd up to that; bounds={no_bounds} lifts it"
+            why = f", as many rows lie near that and none beyond; bounds={no_bounds} lifts it"
             notes.append(
                 f" {axis.name} is bounded at {shown}{why * np.isnan(sample.bounds[k, 0]).item()}."
             )

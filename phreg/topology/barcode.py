@@ -48,6 +48,11 @@ class Barcode:
         order = np.argsort(-persistence, kind="stable")
         return cls({name: own[order] for name, own in columns.items()}, quantity)
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The columns of `to_frame` as arrays, by name."""
+        return {name: own.copy() for name, own in self._bars.items()}
+
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the bars.
 

@@ -48,7 +48,7 @@ def lead(fit: Fit, legs: list[Stretch]) -> str:
     ]
     amount = f"The {fit.family.ratio} is" if fit.family.ratio else "It changes"
     told = f"{opening} {verbs} with {data.axis.name} ({pvalue}). It has {listed(places)}."
-    return told + f" {amount} {listed(changes)}." * bool(changes)
+    return told + f" {amount} {listed(changes)}." * bool(changes) + _out_of_order(fit, legs)
 
 
 def state_change(fit: Fit, a: float, b: float) -> str:
@@ -83,6 +83,19 @@ def _without_turns(fit: Fit, legs: list[Stretch]) -> str:
         )
     where = f", most clearly {_between(fit, legs)}" * is_located(fit, legs[0].lower, legs[-1].upper)
     return f"{_VERBS[sign]} with {name} ({pvalue}){where}; no {_VERBS[-sign][:-1]} is shown."
+
+
+def _out_of_order(fit: Fit, legs: list[Stretch]) -> str:
+    """Findings that are no leg, as each overlaps its opposite and so proves no further turn."""
+    found = [
+        f"{_VERBS[own.sign]} somewhere {_between(fit, [own])}"
+        for own in fit.read_slope().stretches
+        if not any(
+            leg.sign == own.sign and leg.lower <= own.upper and own.lower <= leg.upper
+            for leg in legs
+        )
+    ]
+    return f" It also {listed(found)}, but that proves no further turn." if found else ""
 
 
 def is_located(fit: Fit, lower: float, upper: float) -> bool:

@@ -1,6 +1,6 @@
 """What the plots of a curve show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple, replace
 from typing import Any, NamedTuple
 
@@ -49,6 +49,7 @@ class View(NamedTuple):
     grid: Floats
     piece: Ints
     curve: sizes.Interval
+    at_masses: list[Floats]
     y_range: Floats
     n_off: tuple[int, int]
     line: Line | None
@@ -81,12 +82,14 @@ class View(NamedTuple):
             curve = sizes.Interval(*map(scale, sizes.band(fit, grid, reference, line)))
         kept = (x >= lowest) & (x <= highest)
         x, y = x[kept], scale(y[kept] - zero)
-        alone = map(scale, sizes.band(fit, fit.masses, reference, line)) if len(fit.masses) else ()
+        alone = list(map(scale, sizes.at_masses(fit, reference, line)))
         heights = np.r_[_trimmed(np.sort(y)) if len(y) else [], curve.estimate, *alone]
         y_range = y_range_of(fit, heights, grid, *curve[1:])
         beyond = np.sum((fit.data.x < lowest) | (fit.data.x > highest)) * points
         n_off = int(beyond), int(np.sum((y < y_range[0]) | (y > y_range[1])))
-        return cls(fit, reference, zero, x, y, grid, piece, curve, y_range, n_off, line, scale)
+        return cls(
+            fit, reference, zero, x, y, grid, piece, curve, alone, y_range, n_off, line, scale
+        )
 
 
 def fit_panel(
@@ -120,7 +123,7 @@ def view_panel(view: View, title: str, y_range: Floats) -> Panel:
         layers.insert(0 if is_crowded else n_bands, rows)
     evidence = fit.legs() if fit.all_turns else fit.read_slope().stretches
     marks, limits = strips(evidence, ("rises", "falls"), x_range(fit), y_range)
-    layers += marks + _mass_layers(view)
+    layers += marks + mass_layers(fit.masses, view.at_masses, p.INK)
     for sign, name in ((1, "peak"), (-1, "valley")):
         if places := [turn[1:4] for turn in fit.all_turns if turn.sign == sign]:
             at, left, right = np.transpose(places)
@@ -159,16 +162,15 @@ def curve_layers(
     return bands + [Layer("line", colour, x[k], curve.estimate[k]) for k in runs]
 
 
-def _mass_layers(view: View) -> list[Layer]:
+def mass_layers(masses: Floats, heights: Iterable[Floats], colour: str) -> list[Layer]:
     """Each point mass of x as a point, on a line that spans its limits."""
-    fit, colour = view.fit, p.INK
-    if not len(fit.masses):
+    if not len(masses):
         return []
-    estimate, lower, upper = map(view.scale, sizes.band(fit, fit.masses, view.reference, view.line))
-    lines = zip(np.c_[fit.masses, fit.masses], np.c_[lower, upper], strict=True)
+    estimate, lower, upper = heights
+    lines = zip(np.c_[masses, masses], np.c_[lower, upper], strict=True)
     return [
         *(Layer("line", colour, *line) for line in lines),
-        Layer("dots", colour, fit.masses, estimate),
+        Layer("dots", colour, masses, estimate),
     ]
 
 

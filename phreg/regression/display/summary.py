@@ -135,7 +135,7 @@ def _missing_information(fit: Fit) -> str:
 def _certified(fit: Fit) -> Table | str:
     """The first bar's ends, in the data's words, and a count of the further bars."""
     bars, axis = fit.certified_barcode(), fit.data.axis
-    first, rows = {name: column[0] for name, column in bars._bars.items()}, []
+    first, rows = {name: column[0] for name, column in bars.columns.items()}, []
     per = f"per {'level' if axis.levels else axis.unit or 'unit'}"
     measure = f"{fit.family.scale or 'mean'} {per}"
     for end, sign, name in (("birth", 1, "steepest rise"), ("death", -1, "steepest fall")):
@@ -148,7 +148,8 @@ def _certified(fit: Fit) -> Table | str:
         rows.append(["further peaks of the slope", f"{len(bars) - 1:,}", "", ""])
     if rows:
         return Table(rows, ["Certified barcode", measure, "from", "to"])
-    if not -np.inf < first["birth"] < first["death"] < np.inf:
+    is_bent = fit.read_bend().verdict != "inconclusive"
+    if is_bent or not -np.inf < first["birth"] < first["death"] < np.inf:
         return "Certified barcode: no rise or fall is proved."
     return (
         "Certified barcode: no rise or fall is proved. A straight line would fit, with a slope "
@@ -220,7 +221,7 @@ def _coefficients(fit: Fit) -> Table:
     tail = fit.alpha / 2
     headers = ["Covariate", "coef", "std err", "t", "P>|t|", f"[{tail:g}", f"{1 - tail:g}]"]
     if fit.family.ratio:
-        headers = [*headers[:3], "P>|z|", fit.family.ratio, *headers[5:]]
+        headers = [*headers[:3], "P>|t|", fit.family.ratio, *headers[5:]]
         ratios = fit.contrast(table[:, [0, 4, 5]])
         rows = [
             [*row[:3], row[4], *(show_ratio(own, 4) for own in r)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -197,7 +197,10 @@ class CurveComparison(Mapping[Any, PHRegressionResults]):
 
     def _panels(self, groups: Sequence[Any] | None = None) -> tuple[list[Panel], bool]:
         """The panels, and whether they share their axes."""
-        shown = list(self if groups is None else groups)
+        is_one = isinstance(groups, Hashable) and groups in self._groups.outcomes
+        shown = list(self) if groups is None else [groups] if is_one else list(groups)
+        for group in shown:
+            self._groups.fit_of(group)  # refuses one that has no fit
         if not len(COLOURS) < len(shown) <= MOST_PANELS:
             with suppress(CannotFit):  # the summary says why the groups have no joint model
                 panels = [overlay(self._groups, shown)]

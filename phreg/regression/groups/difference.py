@@ -22,7 +22,14 @@ from phreg.regression.curve.location import locate
 from phreg.regression.curve.support import bulk
 from phreg.regression.curve.turns import Turn
 from phreg.regression.default.fit import MultiscaleFit
-from phreg.regression.display.panels import curve_layers, strips, with_doses, x_range, y_range_of
+from phreg.regression.display.panels import (
+    curve_layers,
+    mass_layers,
+    strips,
+    with_doses,
+    x_range,
+    y_range_of,
+)
 from phreg.regression.estimates import curve_table
 from phreg.regression.fit import Fit, Region
 from phreg.regression.groups.fits import GroupFits
@@ -215,10 +222,11 @@ class CurveDifference:
         fit, (first, second) = self._fit, self._names
         within = fit.slope.within(*self._shown_x())
         x, piece = fit.slope.x[within], fit.slope.piece[within]
-        curve = sizes.band(fit, x)
-        y_range = y_range_of(fit, np.r_[0, curve.estimate], x, *curve[1:])
+        curve, alone = sizes.band(fit, x), sizes.at_masses(fit)
+        y_range = y_range_of(fit, np.r_[0, curve.estimate, *alone], x, *curve[1:])
         band = f"{show_level(self._fit.alpha)} band"
         layers = curve_layers(x, piece, curve, p.PALE_SKY, p.INK, band)
+        layers += mass_layers(fit.masses, alone, p.INK)
         marks, limits = strips(self._stretches(), ("above", "below"), self._shown_x(), y_range)
         title = f"{first} {'over' if fit.family.ratio else 'less'} {second}"
         label = (

@@ -105,7 +105,9 @@ class GroupFits:
         return {key: fit for key, fit in self.outcomes.items() if not isinstance(fit, str)}
 
     def fit_of(self, group: Any) -> Fit:
-        outcome = self.outcomes.get(group, "No such group is in the data.")
+        if (outcome := self.outcomes.get(group)) is None:
+            some = ", ".join(map(repr, list(self.outcomes)[:6]))
+            outcome = f"No such group is in the data, whose groups include {some}."
         if isinstance(outcome, str):
             raise KeyError(f"Group {group!r} has no fit. {outcome}")
         return outcome

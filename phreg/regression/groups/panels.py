@@ -8,9 +8,11 @@ import numpy as np
 from phreg.figures import panel as p
 from phreg.figures.panel import Layer, Panel
 from phreg.regression import sizes
+from phreg.regression.data import RegressionData
 from phreg.regression.display.panels import (
     View,
     curve_layers,
+    mass_layers,
     view_panel,
     with_doses,
     x_range,
@@ -32,16 +34,16 @@ def overlay(groups: GroupFits, shown: list[Any]) -> Panel:
         within = fit.slope.within(*x_range(groups.fitted[group]))
         x, piece = fit.slope.x[within], fit.slope.piece[within]
         curve = sizes.band(fit, x) if few else sizes.Interval(*[fit.level(x)] * 3)
-        if not data.family.on_log_axis:
-            curve = sizes.Interval(*map(fit.family.inverse, curve))
-        if data.is_binary:
-            curve = sizes.Interval(*np.clip(curve, 0, 1))
-        ranges.append(y_range_of(fit, curve.estimate, x, *curve[1:]))
+        curve = _as_drawn(data, curve)
+        alone = _as_drawn(data, sizes.at_masses(fit)) if few else ()
+        ranges.append(y_range_of(fit, np.r_[curve.estimate, *alone], x, *curve[1:]))
         colour = COLOURS[k] if few else p.INK
         own = curve_layers(x, piece, curve, colour + _FAINT, colour)
         bands, lines = own[: len(own) // 2], own[len(own) // 2 :]
         layers += (
-            bands + [replace(line, label=groups.name(group)) for line in lines]
+            bands
+            + [replace(line, label=groups.name(group)) for line in lines]
+            + mass_layers(fit.masses, alone, colour)
             if few
             else [Layer("contour", colour + _THIN, line.x, line.y) for line in lines]
         )
@@ -53,6 +55,12 @@ def overlay(groups: GroupFits, shown: list[Any]) -> Panel:
     highest = max(groups.fitted[group].extent[1] for group in shown)
     panel = with_doses(Panel(title, data.axis, label, layers, None, limits), highest)
     return panel.as_ratios() if data.family.on_log_axis else panel
+
+
+def _as_drawn(data: RegressionData, curve: sizes.Interval) -> sizes.Interval:
+    if not data.family.on_log_axis:
+        curve = sizes.Interval(*map(data.family.inverse, curve))
+    return sizes.Interval(*np.clip(curve, 0, 1)) if data.is_binary else curve
 
 
 def one_each(groups: GroupFits, shown: list[Any]) -> list[Panel]:

@@ -24,7 +24,7 @@ class CertifiedBarcode(Barcode):
 
     The slope is at least `birth` somewhere between ``birth_lower`` and ``birth_upper``, and at
     most `death` somewhere between ``death_lower`` and ``death_upper``. If the first bar is born
-    below its death, a steady slope between the two would fit the data.
+    below its death, no window rules out a steady slope between the two.
     """
 
     _sign: int = 1
@@ -40,7 +40,7 @@ class CertifiedBarcode(Barcode):
                 Layer("boxes", p.GREY, death[real], low, birth[real], high, "slopes reached")
             )
         elif np.isfinite([birth, death]).all():
-            layers.append(Layer("intervals", p.GREY, birth, y, death, label="a steady slope fits"))
+            layers.append(Layer("intervals", p.GREY, birth, y, death, label="slopes not ruled out"))
         marked = (y == 0) | ((birth >= 0) & (death <= 0))
         ends = [(birth, marked & (birth >= 0)), (death, marked & (death <= 0))][:: self._sign]
         marks: list[tuple[p.Mark, str, str]] = [

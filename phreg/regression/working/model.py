@@ -168,7 +168,7 @@ class WorkingModel:
         for codes in self.factors:
             kept *= 1 - weight / np.bincount(codes, weight)[codes]
         for part in chunks(len(weight) * bool(self.residualised.size)):
-            own = self.residualised[part]
+            own = self.residualised[part]  # a product sums short rows far faster than sum()
             kept[part] -= weight[part] * (((own @ sweep.inverse) * own) @ np.ones(own.shape[1]))
         return 1 - kept.clip(0)
 
