@@ -95,9 +95,8 @@ new_regression <- function(plain, model, rows = seq_len(nrow(model$model))) {
 
 # The predictions; with `alpha`, a table of them with their intervals.
 predict_frame <- function(fit, frame, alpha = NULL, shape = NULL) {
-  if (!nrow(frame)) { # model.matrix() and Python need a row
-    one <- predict_frame(fit, fit$model[1, , drop = FALSE], alpha, shape)
-    return(utils::head(one, 0))
+  if (!nrow(frame)) { # model.matrix() and Python need a row, and this one is all NA
+    return(utils::head(predict_frame(fit, frame[1, , drop = FALSE], alpha, shape), 0))
   }
   columns <- list(to_seconds(frame[[fit$curve_name]], fit$axis, fit$curve_name))
   terms <- attr(frame, "terms")

@@ -198,6 +198,7 @@ test_that("new rows are read as the kinds of column that were fitted", {
   expect_error(predict(fit, transform(rows, third = 4)), "no fitted level '4'")
   expect_length(predict(fit, aq[0, ]), 0)
   expect_equal(dim(predict(fit, aq[0, ], interval = "confidence")), c(0, 3))
+  expect_length(predict(ph_regression(Ozone ~ Temp + month.abb[Month], aq), aq[0, ]), 0)
   fit <- ph_regression(Ozone ~ Temp + since, aq)
   at <- function(...) predict(fit, data.frame(Temp = 80, since = as.difftime(...)))
   expect_equal(at(10, units = "weeks"), at(70, units = "days"))
