@@ -3,15 +3,22 @@ arguments <- commandArgs(TRUE)
 d <- read.csv(arguments[1], colClasses = "numeric")
 library(phreg)
 
-for (code in arguments[-1]) {
-  run <- function() {
-    start <- Sys.time()
-    suppressMessages(suppressWarnings(eval(str2lang(code), globalenv())))
-    as.double(Sys.time() - start, units = "secs")
-  }
-  first <- if (nzchar(code)) tryCatch(run(), packageNotFoundError = function(error) NaN) else NaN
+seconds <- function(code) {
+  start <- Sys.time()
+  suppressMessages(suppressWarnings(eval(str2lang(code), globalenv())))
+  as.double(Sys.time() - start, units = "secs")
+}
+
+# All run once before any is timed, or the first would pay for growing R's heap.
+codes <- arguments[-1]
+firsts <- vapply(codes, function(code) {
+  if (nzchar(code)) tryCatch(seconds(code), packageNotFoundError = function(error) NaN) else NaN
+}, 1)
+
+for (k in seq_along(codes)) {
+  first <- firsts[[k]]
   times <- numeric()
   again <- !is.nan(first) && first < 5 # by then, warming up is a small part
-  while (again && (length(times) < 3 || sum(times) < 1)) times <- c(times, run())
+  while (again && (length(times) < 3 || sum(times) < 1)) times <- c(times, seconds(codes[k]))
   cat(if (again) median(times) else first, "")
 }

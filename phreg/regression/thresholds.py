@@ -91,11 +91,7 @@ def breakpoint_of(fit: Fit, kind: str) -> Breakpoint:
     check_choice(kind, "kind", ("kink", "jump"))
     axis = fit.data.axis
     axis.need_spacing("A breakpoint")
-    *places, pvalue, sizes, verdict = find_break(fit, kind)
-    other = "jump" if kind == "kink" else "kink"
-    # A cliff fits a kink no better than a cubic, and is far from smooth.
-    is_other = verdict in ("smooth", "misfit") and find_break(fit, other).verdict == "threshold"
-    verdict = "misfit" if is_other else verdict
+    *places, pvalue, sizes, verdict, other = find_break(fit, kind)
     label = f"{show_level(fit.alpha)} CI "
     at, low, high = (
         axis.show(x, bulk(fit.cells), side) for x, side in zip(places, (0, -1, 1), strict=True)
@@ -121,7 +117,7 @@ def breakpoint_of(fit: Fit, kind: str) -> Breakpoint:
         "misfit": f"{bent} one {kind} does not fit it either. The best {kind} is at {place}.",
         "inconclusive": f"No {kind} is shown: a straight line may fit ({state_pvalue(pvalue)}).",
     }[verdict]
-    if is_other:
+    if other:
         statement = f"{bent} a {other} fits it and a {kind} does not. Ask for kind={other!r}."
     table = _places(axis, np.array([places]))
     table.insert(3, "pvalue", pvalue)

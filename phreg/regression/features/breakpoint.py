@@ -4,6 +4,7 @@ Any smooth bend also beats a straight line. So the break is set against smooth c
 parameters, and what it leaves is tested.
 """
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Break(NamedTuple):
     """The place of a break, with its limits and its p-value against a straight line.
 
     `sizes` holds an estimate and its limits for each slope, or for the step. The `verdict` is
-    "threshold", "smooth", "misfit" or "inconclusive".
+    "threshold", "smooth", "misfit" or "inconclusive". A misfit may be of the `other_kind`.
     """
 
     location: float
@@ -40,6 +41,7 @@ class Break(NamedTuple):
     pvalue: float
     sizes: Floats
     verdict: str
+    other_kind: str = ""
 
 
 class _Search:
@@ -57,10 +59,21 @@ class _Search:
         self.rank = (cells.count[own].cumsum() - cells.count[own] / 2) / cells.count[own].sum()
         self.unit, total = bulk(cells), as_matrix(self.covariance.total)[np.ix_(own, own)]
         self.whiten = Whitening(total)(np.eye(len(total)))
-        self.of_cells, self.values = np.eye(len(cells))[own], cells.y
+        self.whiten_cells, self.values = np.zeros((len(total), len(cells))), cells.y
+        self.whiten_cells[:, own] = self.whiten
         self.line = np.c_[np.ones(len(total)), (self.x - np.median(self.x)) / self.unit]
         self._line = np.linalg.qr(self.whiten @ self.line)[0]
         self.y = self.residualised(cells.y[own, None])[:, 0]
+
+    def places(self) -> Floats:
+        """The candidates, outside the outermost rows."""
+        n = len(self.x)
+        first, last = np.interp([_TRIM, 1 - _TRIM], self.rank, np.arange(n))
+        if self.kind == "jump":  # nothing tells two places between the same rows apart
+            after = np.arange(max(int(first), 1), min(int(np.ceil(last)), n - 2))
+            return (self.upper[after] + self.lower[after + 1]) / 2
+        order = np.linspace(max(first, 1), min(last, n - 2), _CANDIDATES)
+        return np.interp(order, np.arange(n), self.x)
 
     def residualised(self, columns: Floats) -> Floats:
         columns = self.whiten @ columns
@@ -84,20 +97,27 @@ class _Search:
         return float(np.sum((self.y @ basis) ** 2)), basis.shape[1]
 
     def contrasts(self, directions: Floats) -> Floats:
-        contrasts = directions.T @ self.whiten @ self.of_cells
+        contrasts = directions.T @ self.whiten_cells
         return contrasts / (np.abs(contrasts).sum(axis=1, keepdims=True) + 1e-300)
 
 
 def find_break(fit: Fit, kind: str) -> Break:
     """`kind` is "kink" or "jump"."""
     search = _Search(fit, kind)
-    x, covariance = search.x, search.covariance
-    first, last = np.interp([_TRIM, 1 - _TRIM], search.rank, np.arange(len(x)))
-    order = np.linspace(max(first, 1), min(last, len(x) - 2), _CANDIDATES)
-    places = np.interp(order, np.arange(len(x)), x)
-    if kind == "jump":  # nothing tells two places between the same rows apart
-        after = np.arange(max(int(first), 1), min(int(np.ceil(last)), len(x) - 2))
-        places = (search.upper[after] + search.lower[after + 1]) / 2
+    found = _best_break(search, fit.alpha)
+    if found.verdict not in ("smooth", "misfit"):
+        return found
+    # A cliff fits a kink no better than a cubic does, and is far from smooth.
+    other = copy(search)
+    other.kind = "jump" if kind == "kink" else "kink"
+    gain = np.max((other.y @ other.directions(other.columns(other.places()))) ** 2)
+    if gain > _smooth_gain(other) and _best_break(other, fit.alpha).verdict == "threshold":
+        return found._replace(verdict="misfit", other_kind=other.kind)
+    return found
+
+
+def _best_break(search: _Search, alpha: float) -> Break:
+    x, covariance, places = search.x, search.covariance, search.places()
     directions = search.directions(search.columns(places))
     gains, contrasts = (search.y @ directions) ** 2, search.contrasts(directions)
     moments, best = covariance.moments(contrasts), int(gains.argmax())
@@ -110,20 +130,20 @@ def find_break(fit: Fit, kind: str) -> Break:
     steps = np.minimum(turning * np.exp(-z * z / 2) / np.pi, 2 * ndtr(-z))
     pvalue = float(np.clip(2 * ndtr(-z) + steps.sum(), SMALLEST_PVALUE, 1))
 
-    critical = excess * stdtrit(df, fit.alpha / 2) ** 2
-    location, lower, upper, gain = _profile(search, places, critical, fit.alpha)
+    critical = excess * stdtrit(df, alpha / 2) ** 2
+    location, lower, upper, gain = _profile(search, places, critical, alpha)
     own = search.columns(np.array([location]))
-    if kind == "kink":  # a step is what moving the kink would add
+    if search.kind == "kink":  # a step is what moving the kink would add
         own = np.c_[own, search.columns(np.array([location]), "jump")]
     waves = np.cos(np.pi * np.outer(search.rank, np.arange(1, _MISFIT_DF + 1)))
     (fitted, spent), (more, rank) = search.gain(own), search.gain(np.c_[own, waves])
     left = min(rank, len(x) - 2) - spent
     misfit = fdtrc(left, df, max(more - fitted, 0) / excess / left) if left > 0 else 1
-    verdict = "misfit" if misfit <= fit.alpha else "threshold"
+    verdict = "misfit" if misfit <= alpha else "threshold"
     if gain - _smooth_gain(search) < critical:
         verdict = "smooth"
-    verdict = verdict if pvalue <= fit.alpha else "inconclusive"
-    return Break(location, lower, upper, pvalue, _sizes(search, own, fit.alpha), verdict)
+    verdict = verdict if pvalue <= alpha else "inconclusive"
+    return Break(location, lower, upper, pvalue, _sizes(search, own, alpha), verdict)
 
 
 def _profile(
@@ -163,7 +183,7 @@ def _smooth_gain(search: _Search) -> float:
 
 def _sizes(search: _Search, columns: Floats, alpha: float) -> Floats:
     weights = np.linalg.pinv(search.whiten @ np.c_[search.line, columns])
-    weights = weights @ search.whiten @ search.of_cells
+    weights = weights @ search.whiten_cells
     contrasts = weights[[2]]
     if search.kind == "kink":
         contrasts = np.array([weights[1], weights[1] + weights[2]]) / search.unit
