@@ -1,6 +1,5 @@
-# Rscript speed.R FILE CODE...: the median seconds of each piece of code on the table d.
-arguments <- commandArgs(TRUE)
-d <- read.csv(arguments[1], colClasses = "numeric")
+# Rscript speed.R FILE: the seconds that each line of code on standard input takes on the table d.
+d <- read.csv(commandArgs(TRUE)[1], colClasses = "numeric")
 library(phreg)
 
 seconds <- function(code) {
@@ -9,16 +8,8 @@ seconds <- function(code) {
   as.double(Sys.time() - start, units = "secs")
 }
 
-# All run once before any is timed, or the first would pay for growing R's heap.
-codes <- arguments[-1]
-firsts <- vapply(codes, function(code) {
-  if (nzchar(code)) tryCatch(seconds(code), packageNotFoundError = function(error) NaN) else NaN
-}, 1)
-
-for (k in seq_along(codes)) {
-  first <- firsts[[k]]
-  times <- numeric()
-  again <- !is.nan(first) && first < 5 # by then, warming up is a small part
-  while (again && (length(times) < 3 || sum(times) < 1)) times <- c(times, seconds(codes[k]))
-  cat(if (again) median(times) else first, "")
+input <- file("stdin", "r")
+while (length(code <- readLines(input, 1))) {
+  cat(tryCatch(seconds(code), packageNotFoundError = function(error) NaN), "\n")
+  flush(stdout())
 }

@@ -5,18 +5,25 @@ R needs phreg. A peer that is not installed is left blank.
 
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from harness import main, seconds, with_r
+from harness import main, seconds
 
 import phreg
 
 Row = dict[str, Any]
 SIZES = 10**2, 10**3, 10**5, 10**6
+TURNS, SECONDS_A_TURN, MOST_SECONDS = 5, 0.2, 8
 
 
 class Feature(NamedTuple):
@@ -147,15 +154,53 @@ def shown(duration: float) -> str:
     return "" if np.isnan(duration) else f"{1000 * duration:,.{int(duration < 0.01)}f}"
 
 
+@contextmanager
+def r_timer(d: pd.DataFrame) -> Iterator[Callable[[str], float]]:
+    """A function that times code in one R process."""
+    with tempfile.TemporaryDirectory() as folder:
+        d.to_csv(path := Path(folder, "data.csv"), index=False)
+        command = "Rscript", Path(__file__).with_name("speed.R"), path
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as r:
+
+            def timed(code: str) -> float:
+                print(code, file=r.stdin, flush=True)
+                return float(r.stdout.readline())
+
+            yield timed
+
+
+def python_seconds(code: str, d: pd.DataFrame) -> float:
+    start = time.perf_counter()
+    eval(code, vars(phreg) | {"d": d})
+    return time.perf_counter() - start
+
+
+def in_turns(timers: list[Callable[[], float]]) -> list[float]:
+    """Their medians. They take turns, since the host's speed drifts from minute to minute."""
+    times: list[list[float]] = [[] for _ in timers]
+    for _ in range(TURNS):
+        for timer, own in zip(timers, times, strict=True):
+            until = sum(own) + SECONDS_A_TURN
+            while sum(own) < min(until, MOST_SECONDS):
+                own.append(timer())
+    return [float(np.median(own)) for own in times]
+
+
 def features(scale: float) -> list[Row]:
     rows = {name: {"Task": name, "Peer": own.peer} for name, own in FEATURES.items()}
     for n in SIZES if scale == 1 else SIZES[:2]:
-        d = table(n)
-        codes = [c for own in FEATURES.values() for c in (own.r, own.peer_code * (n <= own.most))]
-        in_r = np.array(with_r("speed.R", d, *codes).split(), float).reshape(-1, 2)
-        for (name, own), others in zip(FEATURES.items(), in_r, strict=True):
-            ours = seconds(lambda: eval(own.python, vars(phreg) | {"d": d}), 3)  # noqa: B023
-            rows[name][f"n = {n:,}"] = " / ".join(filter(None, map(shown, (ours, *others))))
+        with r_timer(d := table(n)) as in_r:
+            timers = {
+                name: [partial(python_seconds, own.python, d), partial(in_r, own.r)]
+                + [partial(in_r, own.peer_code)] * (n <= own.most)
+                for name, own in FEATURES.items()
+            }
+            # All run once before any is timed, or the first would pay for growing R's heap.
+            for timer in chain(*timers.values()):
+                timer()
+            for name, own in timers.items():
+                rows[name][f"n = {n:,}"] = " / ".join(filter(None, map(shown, in_turns(own))))
     return list(rows.values())
 
 
