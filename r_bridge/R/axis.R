@@ -69,7 +69,7 @@ as_region <- function(region, fit, name = "region") {
   }
   if (length(region) != 2) fail(name, " must be c(lower, upper); NA leaves an end open.")
   if (is.numeric(region) && is.na(region[1]) && is.finite(region[2]) && fit$axis$kind == "time") {
-    fail(name, " must hold dates, and c(NA, date) is numbers. Write as.Date(c(NA, \"1980-01-01\")).")
+    fail(name, " must hold dates, but c(NA, date) is numeric. Use as.Date(c(NA, \"1980-01-01\")).")
   }
   closed <- !is.na(region) & !is.infinite(unclass(region))
   ends <- c(-Inf, Inf)

@@ -229,6 +229,8 @@ test_that("habits from other models work, or are told what to do", {
   kde <- topological_kde(~Ozone, airquality, na.action = na.exclude)
   expect_equal(unname(is.na(predict(kde))), is.na(airquality$Ozone))
   expect_equal(augment(kde, airquality)$.density, unname(predict(kde)))
+  by_date <- ph_regression(y ~ I(as.Date("2000-01-01") + x), hill)
+  expect_error(monotonicity(by_date, c(NA, as.Date("2000-03-01"))), "as.Date(c(NA", fixed = TRUE)
   dated <- topological_kde(as.Date("2000-01-01") + 50 * hill$x)
   expect_equal(glance(dated)$bandwidth, dated$bandwidth)
   expect_equal(compare_bandwidths(dated)$bandwidth[1], dated$bandwidth)
