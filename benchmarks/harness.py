@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -65,14 +66,19 @@ def repeat(name: str, trial: Callable[[np.random.Generator], Any], runs: float) 
     return np.array(list(tqdm(outcomes, name, len(jobs), leave=False, mininterval=2)), dtype=float)
 
 
+def timed(work: Callable[[], Any]) -> float:
+    """The wall time of one call."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def seconds(work: Callable[[], Any], repeats: int) -> float:
     """The median wall time after one untimed call. Quick work is repeated for a second."""
     work()
     times: list[float] = []
     while len(times) < repeats or sum(times) < 1:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        times.append(timed(work))
     return float(np.median(times))
 
 
@@ -102,14 +108,26 @@ def markdown(rows: Sequence[dict[str, Any]]) -> str:
     )
 
 
+def r_command(script: str, *arguments: Any) -> list[str]:
+    """The command that runs a script of this folder."""
+    return ["Rscript", str(Path(__file__).with_name(script)), *map(str, arguments)]
+
+
+@contextmanager
+def as_csv(frame: pd.DataFrame) -> Iterator[Path]:
+    """A temporary file that holds the frame."""
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "data.csv"), index=False)
+        yield path
+
+
 def run_r(script: str, *arguments: Any) -> str:
     """Run a script of this folder with Rscript, and return what it prints."""
-    command = ["Rscript", str(Path(__file__).with_name(script)), *map(str, arguments)]
+    command = r_command(script, *arguments)
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def with_r(script: str, frame: pd.DataFrame, *arguments: Any) -> str:
     """Run a script whose first argument is a CSV of the frame."""
-    with tempfile.TemporaryDirectory() as folder:
-        frame.to_csv(path := Path(folder, "data.csv"), index=False)
+    with as_csv(frame) as path:
         return run_r(script, path, *arguments)

@@ -5,19 +5,17 @@ R needs phreg. A peer that is not installed is left blank.
 
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from harness import main, seconds
+from harness import as_csv, main, r_command, seconds, timed
 
 import phreg
 
@@ -157,23 +155,18 @@ def shown(duration: float) -> str:
 @contextmanager
 def r_timer(d: pd.DataFrame) -> Iterator[Callable[[str], float]]:
     """A function that times code in one R process."""
-    with tempfile.TemporaryDirectory() as folder:
-        d.to_csv(path := Path(folder, "data.csv"), index=False)
-        command = "Rscript", Path(__file__).with_name("speed.R"), path
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as r:
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with as_csv(d) as path, subprocess.Popen(r_command("speed.R", path), **options) as r:
 
-            def timed(code: str) -> float:
-                print(code, file=r.stdin, flush=True)
-                return float(r.stdout.readline())
+        def in_r(code: str) -> float:
+            print(code, file=r.stdin, flush=True)
+            return float(r.stdout.readline())
 
-            yield timed
+        yield in_r
 
 
 def python_seconds(code: str, d: pd.DataFrame) -> float:
-    start = time.perf_counter()
-    eval(code, vars(phreg) | {"d": d})
-    return time.perf_counter() - start
+    return timed(lambda: eval(code, vars(phreg) | {"d": d}))
 
 
 def in_turns(timers: list[Callable[[], float]]) -> list[float]:

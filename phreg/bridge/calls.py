@@ -184,7 +184,7 @@ def _common(result: Any) -> Record:
     return {
         "method": result.method,
         "nobs": result.nobs,
-        "barcode": plain_table(result.barcode().columns),
+        "barcode": plain_table(result.barcode().to_dict()),
     }
 
 
@@ -208,7 +208,7 @@ def plain_fit(fit: Fit) -> Record:
         "hazards": None if fit.data.exit is None else plain_answer(result.proportional_hazards()),
         "curve": plain_table(result.derivative()),
         "band": plain_table(result.curve()) if fit.has_sizes else None,
-        "certified": plain_table(fit.certified_barcode().columns) if fit.has_sizes else None,
+        "certified": plain_table(fit.certified_barcode().to_dict()) if fit.has_sizes else None,
         "panels": {name: plain_panel(panel) for name, panel in panels(fit).items()},
         "record": curve_record.write(fit),
     }

@@ -48,9 +48,13 @@ class Barcode:
         order = np.argsort(-persistence, kind="stable")
         return cls({name: own[order] for name, own in columns.items()}, quantity)
 
-    @property
-    def columns(self) -> dict[str, Any]:
-        """The columns of `to_frame` as arrays, by name."""
+    def to_dict(self) -> dict[str, Any]:
+        """Give the columns of `to_frame` as arrays, by name.
+
+        Returns
+        -------
+        dict
+        """
         return {name: own.copy() for name, own in self._bars.items()}
 
     def to_frame(self) -> pd.DataFrame:

@@ -55,18 +55,14 @@ topological_kde <- function(x, data = NULL, subset, na.action, ..., # nolint: ob
 #' @export
 compare_bandwidths <- function(fit) {
   if (!inherits(fit, "topological_kde")) fail("fit must come from topological_kde().")
-  fit <- current(fit)
-  fit$axis <- time_axis(fit$axes)
-  ask(fit, "compare")$table
+  ask(current(fit), "compare")$table
 }
 
 #' @rdname density_modes
 #' @export
 cuts <- function(fit) {
   if (!inherits(fit, "density_modes")) fail("fit must come from density_modes().")
-  fit <- current(fit)
-  fit$axis <- time_axis(fit$axes)
-  ask(fit, "cuts")$table
+  ask(current(fit), "cuts")$table
 }
 
 fit_density <- function(model, x, data, call, env, bounds, period, ...,

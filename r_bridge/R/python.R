@@ -47,7 +47,8 @@ as_nan <- function(values) replace(values, is.na(values), NaN)
 ask <- function(fit, question, ...) {
   options <- Filter(Negate(is.null), list(...))
   answer <- call_python("ask", record = fit$record, question = question, options = options)
-  answer$table <- as_table(answer$table, fit$axis)
+  axis <- if (inherits(fit, "phreg_density")) time_axis(fit$axes) else fit$axis
+  answer$table <- as_table(answer$table, axis)
   answer
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 from phreg.regression import sizes
 from phreg.regression.curve.support import bulk
 from phreg.regression.curve.turns import Turn
-from phreg.regression.fit import Fit
+from phreg.regression.fit import Fit, Reading
 from phreg.regression.multiscale.evidence import Stretch
 from phreg.report.text import counted, listed, show_interval, show_level, show_ratios, state_pvalue
 
@@ -16,7 +16,7 @@ _MOST_TURNS_TOLD = 3
 _VERBS, _KINDS = {1: "rises", -1: "falls"}, {1: "peak", -1: "valley"}
 
 
-def lead(fit: Fit, legs: list[Stretch]) -> str:
+def lead(fit: Fit, slope: Reading, legs: list[Stretch]) -> str:
     """Where the curve rises and falls, where it turns, and by how much it changes."""
     data, turns = fit.data, fit.all_turns
     subject = fit.family.subject.format(data.response)
@@ -29,7 +29,7 @@ def lead(fit: Fit, legs: list[Stretch]) -> str:
         size = f" {state_change(fit, *ends)}."
         if not legs and sizes.change(fit, *ends)[1] <= fit.alpha:
             size = " A trend is hinted at, but the search over all scales allows it to be chance."
-        return f"{opening} {_without_turns(fit, legs)}{size}"
+        return f"{opening} {_without_turns(fit, slope, legs)}{size}"
     signs = [*(turn.sign for turn in turns), -turns[-1].sign]
     verbs = ", then ".join(_VERBS[sign] for sign in signs)
     pvalue = state_pvalue(max(turn.pvalue for turn in turns))
@@ -48,7 +48,7 @@ def lead(fit: Fit, legs: list[Stretch]) -> str:
     ]
     amount = f"The {fit.family.ratio} is" if fit.family.ratio else "It changes"
     told = f"{opening} {verbs} with {data.axis.name} ({pvalue}). It has {listed(places)}."
-    return told + f" {amount} {listed(changes)}." * bool(changes) + _out_of_order(fit, legs)
+    return told + f" {amount} {listed(changes)}." * bool(changes) + _out_of_order(fit, slope, legs)
 
 
 def state_change(fit: Fit, a: float, b: float) -> str:
@@ -69,13 +69,12 @@ def _adjusted(fit: Fit) -> str:
     return f"Adjusted for {listed(names) if len(names) <= 4 else 'the covariates'}, " * bool(names)
 
 
-def _without_turns(fit: Fit, legs: list[Stretch]) -> str:
-    reading, name = fit.read_slope(), fit.data.axis.name
-    pvalue = state_pvalue(reading.pvalue)
+def _without_turns(fit: Fit, slope: Reading, legs: list[Stretch]) -> str:
+    name, pvalue = fit.data.axis.name, state_pvalue(slope.pvalue)
     if not legs:
         return f"is not shown to rise or fall with {name} ({pvalue})."
     sign = legs[0].sign
-    if opposed := [own for own in reading.stretches if own.sign != sign]:
+    if opposed := [own for own in slope.stretches if own.sign != sign]:
         return (
             f"both rises and falls with {name}, but which comes first is not shown: it "
             f"{_VERBS[sign]} somewhere {_between(fit, legs)}, and {_VERBS[-sign]} somewhere "
@@ -85,11 +84,11 @@ def _without_turns(fit: Fit, legs: list[Stretch]) -> str:
     return f"{_VERBS[sign]} with {name} ({pvalue}){where}; no {_VERBS[-sign][:-1]} is shown."
 
 
-def _out_of_order(fit: Fit, legs: list[Stretch]) -> str:
+def _out_of_order(fit: Fit, slope: Reading, legs: list[Stretch]) -> str:
     """Findings that are no leg, as each overlaps its opposite and so proves no further turn."""
     found = [
         f"{_VERBS[own.sign]} somewhere {_between(fit, [own])}"
-        for own in fit.read_slope().stretches
+        for own in slope.stretches
         if not any(
             leg.sign == own.sign and leg.lower <= own.upper and own.lower <= leg.upper
             for leg in legs

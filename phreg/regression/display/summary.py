@@ -42,7 +42,7 @@ def summarise(fit: Fit) -> Summary:
     }
     slope, bend, turns, legs = fit.read_slope(), fit.read_bend(), fit.all_turns, fit.legs()
     parts: list[Table | str] = [
-        *([lead(fit, legs)] if fit.has_sizes else []),
+        *([lead(fit, slope, legs)] if fit.has_sizes else []),
         Table.of_facts(facts),
         f"Monotonicity: {slope.verdict.upper()}, {slope.statement}.",
         f"Convexity: {bend.verdict.upper()}, {bend.statement}.",
@@ -135,7 +135,7 @@ def _missing_information(fit: Fit) -> str:
 def _certified(fit: Fit) -> Table | str:
     """The first bar's ends, in the data's words, and a count of the further bars."""
     bars, axis = fit.certified_barcode(), fit.data.axis
-    first, rows = {name: column[0] for name, column in bars.columns.items()}, []
+    first, rows = {name: column[0] for name, column in bars.to_dict().items()}, []
     per = f"per {'level' if axis.levels else axis.unit or 'unit'}"
     measure = f"{fit.family.scale or 'mean'} {per}"
     for end, sign, name in (("birth", 1, "steepest rise"), ("death", -1, "steepest fall")):
@@ -221,7 +221,7 @@ def _coefficients(fit: Fit) -> Table:
     tail = fit.alpha / 2
     headers = ["Covariate", "coef", "std err", "t", "P>|t|", f"[{tail:g}", f"{1 - tail:g}]"]
     if fit.family.ratio:
-        headers = [*headers[:3], "P>|t|", fit.family.ratio, *headers[5:]]
+        headers = [*headers[:3], headers[4], fit.family.ratio, *headers[5:]]
         ratios = fit.contrast(table[:, [0, 4, 5]])
         rows = [
             [*row[:3], row[4], *(show_ratio(own, 4) for own in r)]
